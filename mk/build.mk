@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# The libraries, tracectl and the examples.
+
+objects = $(patsubst %,$(OBJ)/%.o,$(basename $(1)))
+
+EMIT_SOURCES := $(wildcard lib/emit/*.c)
+CONTROL_SOURCES := $(filter-out lib/emit/%,$(wildcard lib/*/*.c lib/*/*/*.c))
+TRACECTL_SOURCES := $(wildcard tools/tracectl/*.c)
+EXAMPLE_SOURCES := $(wildcard Documentation/examples/*.c)
+
+EMIT_OBJECTS := $(call objects,$(EMIT_SOURCES))
+CONTROL_OBJECTS := $(call objects,$(CONTROL_SOURCES))
+TRACECTL_OBJECTS := $(call objects,$(TRACECTL_SOURCES))
+EXAMPLES := $(EXAMPLE_SOURCES:Documentation/%.c=$(O)/%)
+
+EMIT_IF_ANY := $(if $(EMIT_SOURCES),$(EMIT_LIB))
+CONTROL_IF_ANY := $(if $(CONTROL_SOURCES),$(CONTROL_LIB))
+
+all: $(EMIT_IF_ANY) $(CONTROL_IF_ANY) $(if $(TRACECTL_SOURCES),$(TRACECTL)) $(EXAMPLES) $(PRODUCTS)
+	@:
+
+BUILD_MARK := $(O)/.perfloom-build
+$(BUILD_MARK):
+	@mkdir -p $(@D) && touch $@
+
+# $(call remember,TEXT): a recipe that touches its target only when TEXT has changed.
+remember = @mkdir -p $(@D); text='$(subst ','\'',$(strip $(1)))'; \
+	   [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" > $@
+
+FLAGS_STAMP := $(OBJ)/flags
+BUILD_FLAGS := $(filter-out -Werror,$(COMPILE)) $(LINK) $(LIBRARY_LDLIBS)
+$(FLAGS_STAMP): FORCE | $(BUILD_MARK) check-libraries
+	$(call remember,$(BUILD_FLAGS))
+
+# Relinks when a source file goes away.
+SOURCES_STAMP := $(OBJ)/sources
+$(SOURCES_STAMP): FORCE
+	$(call remember,$(EMIT_SOURCES) $(CONTROL_SOURCES) $(TRACECTL_SOURCES) $(TEST_LIB_SOURCES))
+
+$(OBJ)/%.o: %.c $(FLAGS_STAMP)
+	$(call say,CC,$<)
+	$(Q)$(COMPILE) -c -o $@ $<
+
+-include $(wildcard $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)
+
+linked = $(filter %.o %.a %.so,$^)
+LINK_LIBRARY = $(LINK) -shared -Wl,-z,defs -Wl,-soname,$(@F) \
+	       $(foreach map,$(filter %.map,$^),-Xlinker --version-script=$(map))
+
+# Binding at load and initial-exec TLS keep the dynamic linker out of recording calls, which must
+# be async-signal-safe; nodelete keeps the code of an interrupted rseq mapped after dlclose().
+$(EMIT_OBJECTS): private PART_CFLAGS := -fPIC -fvisibility=hidden -fno-plt -ftls-model=initial-exec
+$(EMIT_LIB).0: $(EMIT_OBJECTS) $(wildcard lib/emit/libperfloom.map) $(SOURCES_STAMP)
+	$(call say,LD)
+	$(Q)$(LINK_LIBRARY) -Wl,-z,nodelete -Wl,-z,now -o $@ $(linked)
+
+$(CONTROL_OBJECTS): private PART_CFLAGS := -fPIC -fvisibility=hidden -fno-semantic-interposition
+$(CONTROL_LIB).0: $(CONTROL_OBJECTS) lib/libperfloom-control.map $(SOURCES_STAMP)
+	$(call say,LD)
+	$(Q)$(LINK_LIBRARY) -o $@ $(linked) $(LIBRARY_LDLIBS)
+
+$(EMIT_LIB) $(CONTROL_LIB): %: %.0
+	$(Q)ln -sf $(<F) $@
+
+$(TRACECTL): $(TRACECTL_OBJECTS) $(CONTROL_IF_ANY) $(SOURCES_STAMP)
+	$(call say,LD)
+	$(Q)$(LINK) $(call rpath,../lib) -o $@ $(linked) $(LIBRARY_LDLIBS)
+
+$(EXAMPLES): $(O)/%: $(OBJ)/Documentation/%.o $(EMIT_IF_ANY) $(CONTROL_IF_ANY)
+	$(call say,LD)
+	$(Q)$(LINK) $(call rpath,../lib) -o $@ $(linked) -lm
