@@ -15,6 +15,8 @@ include mk/config.mk
 include mk/build.mk
 include mk/module.mk
 include mk/selftests.mk
+include mk/test.mk
+include mk/demo.mk
 -include selftests/bench/bench.mk
 
 # Only a folder that this Makefile has built in is removed, whatever O= names.

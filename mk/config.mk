@@ -7,7 +7,7 @@
 #   EXTRA_PACKAGES  the Debian packages of those
 #   EXTRA_CFLAGS    compiler flags; "$(OBJ)/lib/x/y.o: EXTRA_CFLAGS += ..." for one file
 #   PRODUCTS        more files for "make" to build, by rules of the build.mk
-#   TEST_PRODUCTS   the same for "make selftests"
+#   TEST_PRODUCTS   the same for "make selftests"; the guests get both kinds
 
 ifneq ($(filter default undefined,$(origin CC)),)
 CC := $(CROSS_COMPILE)gcc
@@ -28,10 +28,16 @@ Q := @
 say = @mkdir -p $(@D) && printf '  %-7s %s\n' '$(1)' '$(or $(2),$@)'
 endif
 
+# For a make below this one: every CPU, unless this one has been told how many to use.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 OBJ := $(O)/obj
 EMIT_LIB := $(O)/lib/libperfloom.so
 CONTROL_LIB := $(O)/lib/libperfloom-control.so
 TRACECTL := $(O)/bin/tracectl
+
+DEFAULT_GUESTS := x86-6.1 x86-6.12 arm64-6.12
+ALL_GUESTS := $(DEFAULT_GUESTS) x86-6.12-rt
 
 LIBRARIES := libzstd:libzstd-dev libxxhash:libxxhash-dev liblz4:liblz4-dev \
 	     json-c:libjson-c-dev glib-2.0:libglib2.0-dev
@@ -65,7 +71,8 @@ LIBRARY_PACKAGES := $(sort $(foreach pair,$(LIBRARIES),$(call library_package,$(
 
 ifdef SYSROOT
 PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
-	      PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(CROSS_COMPILE:%-=%)/pkgconfig $(PKG_CONFIG)
+	      PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(CROSS_COMPILE:%-=%)/pkgconfig \
+	      PKG_CONFIG_PATH=$(SYSROOT)/usr/share/pkgconfig $(PKG_CONFIG)
 endif
 
 # As system headers, so that our warnings and linters leave them alone.
@@ -79,7 +86,13 @@ missing_packages = $(strip $(if $(shell command -v $(lastword $(PKG_CONFIG))),,p
 		$(shell $(PKG_CONFIG) --exists $(call library_name,$(pair)) 2>/dev/null || \
 			echo $(call library_package,$(pair)))))
 
-.PHONY: check-libraries
+# Only the demos, the tests and the linters install anything.
+INSTALL_PACKAGES := scripts/install-packages @build $(LIBRARY_PACKAGES)
+
+.PHONY: check-libraries print-library-packages
+print-library-packages:
+	@echo $(LIBRARY_PACKAGES)
+
 check-libraries:
 ifeq ($(PKG_CONFIG_LIBS),)
 	@echo 'Packages are missing. On Debian: sudo apt-get install $(missing_packages)' >&2

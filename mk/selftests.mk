@@ -6,8 +6,8 @@ KERNEL_TOOLS := $(PERFLOOM_CACHE)/kernel-tools
 HARNESS := $(KERNEL_TOOLS)/kselftest_harness.h
 
 TEST_LIB_SOURCES := $(wildcard selftests/lib/*.c)
-TEST_SOURCES := $(filter-out selftests/lib/% selftests/programs/% selftests/bench/%,\
-			     $(wildcard selftests/*/*_test.c))
+TEST_SOURCES := $(filter-out selftests/lib/% selftests/programs/% selftests/bench/% \
+			     selftests/modules/%,$(wildcard selftests/*/*_test.c))
 WORKLOAD_SOURCES := $(wildcard selftests/programs/*.c)
 
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
@@ -41,18 +41,28 @@ $(WORKLOADS): $(O)/%: $(OBJ)/%.o $(EMIT_IF_ANY)
 	$(call say,LD)
 	$(Q)$(LINK) $(call rpath,../../lib) -o $@ $(linked) -lm
 
-# $(call in_areas,AREAS,TESTS) and its complement.
-in_areas = $(foreach test,$(2),$(if $(filter $(1),$(notdir $(patsubst %/,%,$(dir $(test))))),$(test)))
-not_in_areas = $(filter-out $(call in_areas,$(1),$(2)),$(2))
+# Where the tests of an area run. An area that is not named here runs everywhere, scripts run on
+# the host, and "RUNS_IN.AREA/NAME_test := PLACE..." in a build.mk overrides the area's places.
+RUNS_IN.kmod := $(ALL_GUESTS) $(if $(filter module,$(PERFLOOM_TEST_BACKEND)),host)
+RUNS_IN.analysis := host
+RUNS_IN.formats := host
+RUNS_IN.streams := host
+RUNS_IN.store := host arm64-6.12
+# gdb, valgrind and programs that a test compiles cannot load sanitized libraries.
+RUNS_IN.host := $(if $(SANITIZE),nowhere,host)
 
 test_name = $(lastword $(subst selftests/, ,$(1)))
+test_area = $(firstword $(subst /, ,$(call test_name,$(1))))
+places = $(or $(RUNS_IN.$(call test_name,$(1))),$(RUNS_IN.$(call test_area,$(1))),\
+	      host $(ALL_GUESTS))
 is_wanted = $(strip $(foreach word,$(TESTS),$(findstring $(word),$(call test_name,$(1)))))
 wanted = $(if $(TESTS),$(foreach test,$(1),$(if $(call is_wanted,$(test)),$(test))),$(1))
 
-# gdb, valgrind and programs that a test compiles cannot load sanitized libraries.
-AREAS_NOT_ON_HOST := $(if $(wildcard /sys/module/perfloom),,kmod) $(if $(SANITIZE),host)
-HOST_TESTS := $(call not_in_areas,$(AREAS_NOT_ON_HOST),\
-		$(call wanted,$(sort $(TEST_PROGRAMS)) $(sort $(TEST_SCRIPTS))))
+# $(call tests_in,PLACE,TESTS)
+tests_in = $(foreach test,$(call wanted,$(sort $(2))),\
+		$(if $(filter $(1),$(call places,$(test))),$(test)))
+
+HOST_TESTS := $(call tests_in,host,$(TEST_PROGRAMS) $(TEST_SCRIPTS))
 
 .PHONY: selftests test-support run_tests
 test-support: all $(WORKLOADS) $(TEST_PRODUCTS)
@@ -64,3 +74,11 @@ selftests: test-support $(call wanted,$(TEST_PROGRAMS))
 run_tests: test-support $(HOST_TESTS)
 	$(Q)PERFLOOM_BUILD=$(abspath $(O)) $(if $(SANITIZE),PERFLOOM_TEST_SANITIZED=1) \
 		selftests/run $(if $(RESULTS),--results $(RESULTS)) $(HOST_TESTS)
+
+# For selftests/vm/run: builds the files of GUEST and names them, relative to $(O), in GUEST_LIST.
+GUEST_FILES := $(ALL_PRODUCTS) $(addsuffix .0,$(EMIT_IF_ANY) $(CONTROL_IF_ANY)) $(WORKLOADS) \
+	       $(TEST_PRODUCTS) $(call tests_in,$(GUEST),$(TEST_PROGRAMS))
+
+.PHONY: guest-list
+guest-list: $(GUEST_FILES)
+	$(Q)for file in $(patsubst $(O:./%=%)/%,%,$^); do echo "$$file"; done > $(GUEST_LIST)

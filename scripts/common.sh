@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=sh
 #
-# Shared by the scripts of this folder.
+# Shared by the scripts that build, download and test.
 
-# shellcheck disable=SC2034 # for the scripts that source this file
-source_root=$(realpath "$(dirname "$0")/..")
+# A script in another folder sets this first.
+: "${source_root:=$(realpath "$(dirname "$0")/..")}"
 cache=${PERFLOOM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/perfloom}
 
 die() {
@@ -64,4 +64,24 @@ unpack_packages() (
 		dpkg-deb -x "$package" .
 		rm "$package"
 	done
+)
+
+# Uses every CPU, unless a make above has been told how many to use.
+parallel_make() {
+	case " ${MAKEFLAGS:-}" in
+	*" -j"*) make "$@" ;;
+	*) make -j"$(nproc)" "$@" ;;
+	esac
+}
+
+# kbuild KERNEL-BUILD-DIR MODULE-DIR [ARGUMENT...]
+#
+# O= and the flags for user space mean other things to kbuild. Only the job server is passed on.
+kbuild() (
+	kernel=$1 folder=$2
+	shift 2
+	MAKEFLAGS=$(printf '%s' "${MAKEFLAGS:-}" | sed 's/\(^\| \)-- .*//')
+	export MAKEFLAGS
+	unset O CFLAGS LDFLAGS EXTRA_CFLAGS WERROR
+	parallel_make --no-print-directory -C "$kernel" M="$folder" "$@" modules
 )

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=sh disable=SC2034,SC2154 # variables are shared with the scripts that source this
+#
+# What each guest is made of.
+
+# The guest's clock advances 1 ns per instruction, and jumps over idle time.
+COUNTING_ACCELERATOR="-accel tcg -icount shift=0,sleep=off"
+
+select_x86() {
+	arch=amd64
+	triplet=x86_64-linux-gnu
+	qemu="qemu-system-x86_64 -cpu max"
+	serial_device=isa-serial
+	consoles="console=ttyS0 output_port=ttyS1 status_port=ttyS2"
+	accelerator="-accel tcg,thread=multi"
+	debian_modules=vgem
+}
+
+# The emulated PMU counts instructions only under -icount.
+select_arm64() {
+	arch=arm64
+	triplet=aarch64-linux-gnu
+	qemu="qemu-system-aarch64 -M virt -cpu cortex-a72"
+	serial_device=pci-serial
+	consoles="console=ttyAMA0 output_port=ttyS0 status_port=ttyS1"
+	accelerator=$COUNTING_ACCELERATOR
+	debian_modules=
+}
+
+# x86-6.1 covers stamping with the kernel's clock, the others with the CPU's counter.
+select_guest() {
+	case $1 in
+	x86-6.1) select_x86 && flavour=amd64 clock=clocksource=hpet ;;
+	x86-6.12) select_x86 && flavour=6.12-amd64 clock=tsc=reliable ;;
+	x86-6.12-rt) select_x86 && flavour=6.12-rt-amd64 clock=tsc=reliable ;;
+	arm64-6.12) select_arm64 && flavour=6.12-cloud-arm64 clock= ;;
+	*) die "no guest is named '$1': choose x86-6.1, x86-6.12, x86-6.12-rt or arm64-6.12" ;;
+	esac
+}
