@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Reading traces: a trace holds streams, and any number of readers walk each. */
+#ifndef PERFLOOM_READER_H
+#define PERFLOOM_READER_H
+
+#include <perfloom/batch.h>
+#include <perfloom/builtin.h>
+
+PERFLOOM_BEGIN_DECLS
+
+struct perfloom_trace;
+struct perfloom_stream;
+struct perfloom_reader;
+struct perfloom_merger;
+
+struct perfloom_trace_options {
+	size_t size;
+	bool follow; /* readers wait at the end of a file that is still being written */
+	perfloom_progress_fn progress; /* while importing another format */
+	void *progress_data;
+};
+
+/* Opens a .loom file or any format that can be imported, told by content. "-" is standard input. */
+PERFLOOM_API int perfloom_trace_open(const char *path, const struct perfloom_trace_options *options,
+				     struct perfloom_trace **trace);
+/* Opens a .loom file only. The trace uses a duplicate of @fd. */
+PERFLOOM_API int perfloom_trace_open_fd(int fd, const struct perfloom_trace_options *options,
+					struct perfloom_trace **trace);
+/* Close its readers first. */
+PERFLOOM_API void perfloom_trace_close(struct perfloom_trace *trace);
+
+/* What these return belongs to the trace. Each returns NULL where there is no such thing. */
+PERFLOOM_API const char *perfloom_trace_property(const struct perfloom_trace *trace,
+						 const char *key);
+PERFLOOM_API const char *perfloom_trace_property_key(const struct perfloom_trace *trace,
+						     size_t index);
+PERFLOOM_API struct perfloom_stream *perfloom_trace_stream(struct perfloom_trace *trace,
+							   size_t index);
+PERFLOOM_API struct perfloom_stream *perfloom_trace_find_stream(struct perfloom_trace *trace,
+								const char *name);
+/* Only a stream with the built-in layout, so that its entries can be cast. */
+PERFLOOM_API struct perfloom_stream *perfloom_trace_builtin(struct perfloom_trace *trace,
+							    enum perfloom_builtin stream);
+/* What is missing from a cut or damaged file. Reading can find more damage, so ask afterwards. */
+PERFLOOM_API const char *perfloom_trace_damage(const struct perfloom_trace *trace);
+/* Checks every chunk, so that perfloom_trace_damage() is final. */
+PERFLOOM_API int perfloom_trace_verify(struct perfloom_trace *trace);
+
+struct perfloom_stream_stats {
+	size_t size;
+	uint64_t records;
+	uint64_t lost;
+	uint64_t bytes; /* in the file */
+	uint64_t first_stamp; /* the least time or cycle */
+	uint64_t last_stamp;
+};
+
+PERFLOOM_API const struct perfloom_schema *perfloom_stream_schema(
+	const struct perfloom_stream *stream);
+PERFLOOM_API int perfloom_stream_stats(struct perfloom_stream *stream,
+				       struct perfloom_stream_stats *stats);
+
+PERFLOOM_API int perfloom_reader_open(struct perfloom_stream *stream,
+				      struct perfloom_reader **reader);
+PERFLOOM_API void perfloom_reader_close(struct perfloom_reader *reader);
+/* Returns 1, or 0 at the end. The batch is not empty, and is valid until the reader's next call. */
+PERFLOOM_API int perfloom_reader_next_batch(struct perfloom_reader *reader,
+					    const struct perfloom_batch **batch);
+/* Moves before the first record whose time, or cycle, is @stamp or later. */
+PERFLOOM_API int perfloom_reader_seek_stamp(struct perfloom_reader *reader, uint64_t stamp);
+
+/* Entries @begin to @end - 1 of @batch, which come before all that the other inputs have left. */
+struct perfloom_run {
+	size_t input;
+	const struct perfloom_batch *batch;
+	size_t begin;
+	size_t end;
+	bool new_batch; /* the first run of its batch: string indices have changed their meaning */
+};
+
+/* Walks ordered streams by time. A NULL stream is empty. Of equal times, the first input wins. */
+PERFLOOM_API int perfloom_merger_open(struct perfloom_stream *const *streams, size_t count,
+				      struct perfloom_merger **merger);
+PERFLOOM_API void perfloom_merger_close(struct perfloom_merger *merger);
+/* Returns 1, or 0 at the end. @run is valid until the merger's next call. */
+PERFLOOM_API int perfloom_merger_next(struct perfloom_merger *merger, struct perfloom_run *run);
+PERFLOOM_API int perfloom_merger_seek_stamp(struct perfloom_merger *merger, uint64_t stamp);
+
+PERFLOOM_END_DECLS
+
+#endif

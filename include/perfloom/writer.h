@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Writing .loom files. This needs no session and no module, and loses nothing. */
+#ifndef PERFLOOM_WRITER_H
+#define PERFLOOM_WRITER_H
+
+#include <perfloom/batch.h>
+
+PERFLOOM_BEGIN_DECLS
+
+struct perfloom_writer;
+struct perfloom_output; /* one stream of a writer, which owns it */
+
+struct perfloom_writer_options {
+	size_t size;
+	/* The file gets its name only once it is whole, and cannot be followed meanwhile. */
+	bool atomic;
+};
+
+/* A @path of "-" is standard output. */
+PERFLOOM_API int perfloom_writer_open(const char *path,
+				      const struct perfloom_writer_options *options,
+				      struct perfloom_writer **writer);
+/* The writer uses a duplicate of @fd, which may be a pipe. */
+PERFLOOM_API int perfloom_writer_open_fd(int fd, const struct perfloom_writer_options *options,
+					 struct perfloom_writer **writer);
+/* Writes out all that is buffered, so that it survives this process and followers see it. */
+PERFLOOM_API int perfloom_writer_flush(struct perfloom_writer *writer);
+/* Ends the file with its index. Frees @writer, also on failure. */
+PERFLOOM_API int perfloom_writer_close(struct perfloom_writer *writer);
+/* Frees @writer without ending the file. An atomic file never appears. */
+PERFLOOM_API void perfloom_writer_discard(struct perfloom_writer *writer);
+PERFLOOM_API uint64_t perfloom_writer_bytes(const struct perfloom_writer *writer);
+
+/* A later value replaces an earlier one. */
+PERFLOOM_API int perfloom_writer_set_property(struct perfloom_writer *writer, const char *key,
+					      const char *value);
+
+/* Copies @schema. An equal schema gives the same output; another by that name, -EEXIST. */
+PERFLOOM_API int perfloom_writer_add_stream(struct perfloom_writer *writer,
+					    const struct perfloom_schema *schema,
+					    struct perfloom_output **output);
+
+PERFLOOM_API int perfloom_output_write(struct perfloom_output *output,
+				       const struct perfloom_batch *batch);
+/* Appends one entry. @time_ns counts only in a timed stream. */
+PERFLOOM_API int perfloom_output_append(struct perfloom_output *output, uint64_t time_ns,
+					const void *entry, size_t size);
+/* The index that stands for @text in the next entry appended, or a negative errno. */
+PERFLOOM_API int perfloom_output_intern(struct perfloom_output *output, const char *text,
+					size_t length);
+
+PERFLOOM_END_DECLS
+
+#endif

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <glib.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <perfloom/base.h>
+
+#include "common/error.h"
+
+#define MESSAGE_SIZE 1024
+
+static __thread char message[MESSAGE_SIZE];
+
+static void set_message(int cause, const char *format, va_list arguments)
+{
+	char text[MESSAGE_SIZE];
+	int saved = errno;
+
+	g_vsnprintf(text, sizeof(text), format, arguments);
+	g_strlcpy(message, text, sizeof(message));
+	if (cause) {
+		g_strlcat(message, ": ", sizeof(message));
+		g_strlcat(message, g_strerror(cause), sizeof(message));
+	}
+	errno = saved;
+}
+
+void pl_set_message(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	set_message(0, format, arguments);
+	va_end(arguments);
+}
+
+void pl_set_system_message(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	set_message(errno, format, arguments);
+	va_end(arguments);
+}
+
+const char *perfloom_error_message(void)
+{
+	return message;
+}
