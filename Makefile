@@ -18,6 +18,7 @@ include mk/selftests.mk
 include mk/test.mk
 include mk/demo.mk
 -include selftests/bench/bench.mk
+include mk/lint.mk
 
 # Only a folder that this Makefile has built in is removed, whatever O= names.
 clean:

@@ -29,7 +29,7 @@ $(BUILD_MARK):
 
 # $(call remember,TEXT): a recipe that touches its target only when TEXT has changed.
 remember = @mkdir -p $(@D); text='$(subst ','\'',$(strip $(1)))'; \
-	   [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" > $@
+	   [ -e $@ ] && [ "$$text" = "$$(cat $@)" ] || printf '%s\n' "$$text" > $@
 
 FLAGS_STAMP := $(OBJ)/flags
 BUILD_FLAGS := $(filter-out -Werror,$(COMPILE)) $(LINK) $(LIBRARY_LDLIBS)
@@ -41,9 +41,11 @@ SOURCES_STAMP := $(OBJ)/sources
 $(SOURCES_STAMP): FORCE
 	$(call remember,$(EMIT_SOURCES) $(CONTROL_SOURCES) $(TRACECTL_SOURCES) $(TEST_LIB_SOURCES))
 
+ifndef LINT
 $(OBJ)/%.o: %.c $(FLAGS_STAMP)
 	$(call say,CC,$<)
 	$(Q)$(COMPILE) -c -o $@ $<
+endif
 
 -include $(wildcard $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)
 

@@ -8,6 +8,7 @@
 #   EXTRA_CFLAGS    compiler flags; "$(OBJ)/lib/x/y.o: EXTRA_CFLAGS += ..." for one file
 #   PRODUCTS        more files for "make" to build, by rules of the build.mk
 #   TEST_PRODUCTS   the same for "make selftests"; the guests get both kinds
+#   UNBUILT_SOURCES C files that need headers which CI lacks, so clang-tidy cannot read them
 
 ifneq ($(filter default undefined,$(origin CC)),)
 CC := $(CROSS_COMPILE)gcc
@@ -48,14 +49,15 @@ TEST_PRODUCTS :=
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
 	    -Wold-style-definition -Wundef -Wvla -Wformat-security
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -Ilib
 TARGET_FLAGS := -pthread $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
 		$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 				 -fno-omit-frame-pointer)
 
-COMPILE = $(CC) $(LANGUAGE_FLAGS) $(TARGET_FLAGS) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
-	  $(LIBRARY_CFLAGS) $(PART_CFLAGS) $(EXTRA_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+SOURCE_FLAGS = $(LANGUAGE_FLAGS) $(TARGET_FLAGS) $(WARNINGS) $(LIBRARY_CFLAGS) $(PART_CFLAGS) \
+	       $(EXTRA_CFLAGS) $(CPPFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(TARGET_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 # $(call rpath,DIR): look for libraries in DIR, relative to the program.

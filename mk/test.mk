@@ -2,7 +2,7 @@
 #
 # "make test" and its parts.
 
-GUESTS ?= $(DEFAULT_GUESTS)
+GUESTS ?= $(if $(wildcard Kbuild),$(DEFAULT_GUESTS))
 
 # $(call guest_packages,GUESTS)
 guest_packages = @vm $(if $(filter arm64-%,$(1)),@vm-arm64)
