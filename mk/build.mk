@@ -41,7 +41,7 @@ SOURCES_STAMP := $(OBJ)/sources
 $(SOURCES_STAMP): FORCE
 	$(call remember,$(EMIT_SOURCES) $(CONTROL_SOURCES) $(TRACECTL_SOURCES) $(TEST_LIB_SOURCES))
 
-ifndef LINT
+ifndef LINTING
 $(OBJ)/%.o: %.c $(FLAGS_STAMP)
 	$(call say,CC,$<)
 	$(Q)$(COMPILE) -c -o $@ $<

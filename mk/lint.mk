@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# The linters. "make lint" starts a make with LINT=1 and a build folder of its own, in which an
+# The linters. "make lint" starts a make with LINTING=1 and a build folder of its own, in which an
 # "object" is a stamp that says its source passed. So each file is checked with the flags that it
 # is compiled with, and again only when it or a header changes.
 
@@ -11,12 +11,12 @@ C_FILES = $(call chosen,$(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '
 .PHONY: lint format
 lint: | $(BUILD_MARK)
 	$(Q)$(INSTALL_PACKAGES) @lint
-	+$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync O=$(O)/lint LINT=1 WERROR=1 lint-files
+	+$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync O=$(O)/lint LINTING=1 WERROR=1 lint-files
 
 format:
 	$(Q)clang-format -i $(C_FILES) </dev/null
 
-ifdef LINT
+ifdef LINTING
 KERNEL_FILES := $(filter kmod/% selftests/modules/%,$(C_FILES))
 USER_SOURCES := $(filter-out $(KERNEL_FILES) $(UNBUILT_SOURCES),$(filter %.c,$(C_FILES)))
 PUBLIC_HEADERS := $(filter include/%.h,$(C_FILES))
