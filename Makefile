@@ -15,6 +15,7 @@ include mk/config.mk
 include mk/build.mk
 include mk/module.mk
 include mk/selftests.mk
+include mk/fuzz.mk
 include mk/test.mk
 include mk/demo.mk
 -include selftests/bench/bench.mk

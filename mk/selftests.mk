@@ -8,9 +8,11 @@ HARNESS := $(KERNEL_TOOLS)/kselftest_harness.h
 TEST_LIB_SOURCES := $(wildcard selftests/lib/*.c)
 TEST_SOURCES := $(filter-out selftests/lib/% selftests/programs/% selftests/bench/% \
 			     selftests/modules/%,$(wildcard selftests/*/*_test.c))
+FUZZ_SOURCES := $(wildcard selftests/fuzz/*_fuzz.c)
 WORKLOAD_SOURCES := $(wildcard selftests/programs/*.c)
 
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(O)/%)
+FUZZ_PROGRAMS := $(FUZZ_SOURCES:%.c=$(O)/%)
 TEST_SCRIPTS := $(wildcard selftests/*/*_test.sh)
 WORKLOADS := $(WORKLOAD_SOURCES:%.c=$(O)/%)
 TEST_OBJECTS := $(call objects,$(TEST_SOURCES) $(TEST_LIB_SOURCES))
@@ -62,13 +64,13 @@ wanted = $(if $(TESTS),$(foreach test,$(1),$(if $(call is_wanted,$(test)),$(test
 tests_in = $(foreach test,$(call wanted,$(sort $(2))),\
 		$(if $(filter $(1),$(call places,$(test))),$(test)))
 
-HOST_TESTS := $(call tests_in,host,$(TEST_PROGRAMS) $(TEST_SCRIPTS))
+HOST_TESTS := $(call tests_in,host,$(TEST_PROGRAMS) $(FUZZ_PROGRAMS) $(TEST_SCRIPTS))
 
 .PHONY: selftests test-support run_tests
 test-support: all $(WORKLOADS) $(TEST_PRODUCTS)
 	@:
 
-selftests: test-support $(call wanted,$(TEST_PROGRAMS))
+selftests: test-support $(call wanted,$(TEST_PROGRAMS) $(FUZZ_PROGRAMS))
 	@:
 
 run_tests: test-support $(HOST_TESTS)
