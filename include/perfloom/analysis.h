@@ -1,0 +1,452 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Answers from a trace: its region instances, a report on them, why the slowest were slow, and
+ * how two traces differ. Documentation/analysis.md says how each figure is found.
+ *
+ * The library makes all result structs. One that is handed out by pointer may gain members at its
+ * end; one that is handed out in an array will not. Names are any bytes, not always UTF-8.
+ */
+#ifndef PERFLOOM_ANALYSIS_H
+#define PERFLOOM_ANALYSIS_H
+
+#include <perfloom/reader.h>
+
+PERFLOOM_BEGIN_DECLS
+
+/* A figure that is not known. An unknown double is NaN, and unknown text is NULL. */
+#define PERFLOOM_UNKNOWN UINT64_MAX
+
+/* These add up to the duration that they describe, or all three are PERFLOOM_UNKNOWN. */
+struct perfloom_states {
+	uint64_t running_ns;
+	uint64_t runnable_ns;
+	uint64_t blocked_ns;
+};
+
+/* A thread as it was at one moment. */
+struct perfloom_identity {
+	const char *name;
+	const char *host; /* empty unless traces were merged */
+	uint32_t number; /* in the trace's "threads" stream */
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t flags; /* PERFLOOM_THREAD_SCHEDULED, PERFLOOM_THREAD_WOKEN */
+};
+
+/* Instances */
+
+enum perfloom_ending {
+	PERFLOOM_ENDING_FINISHED,
+	PERFLOOM_ENDING_LOST, /* its end was lost, or it was nested too deeply to keep */
+	PERFLOOM_ENDING_EXEC,
+	PERFLOOM_ENDING_EXIT,
+	PERFLOOM_ENDING_TRACE, /* it was open when the trace ended */
+};
+
+struct perfloom_argument {
+	const char *name;
+	union {
+		int64_t as_int;
+		uint64_t as_uint;
+		double as_double;
+		const char *as_text;
+	};
+	enum perfloom_argument_type type;
+};
+
+struct perfloom_instance_counter {
+	const char *name;
+	uint64_t value; /* PERFLOOM_UNKNOWN unless exact or scaled */
+	uint64_t p50; /* of all the region's instances; known only in an explanation */
+	enum perfloom_quality quality;
+};
+
+/* One run of a region. The times of an unfinished one reach to where it was given up. */
+struct perfloom_instance {
+	const char *name;
+	const char *category;
+	struct perfloom_identity thread; /* at the instance's end */
+	uint64_t start_ns;
+	uint64_t duration_ns;
+	uint64_t self_ns; /* outside its child regions */
+	struct perfloom_states states;
+	uint32_t depth; /* 0 for an outermost region */
+	enum perfloom_ending ending;
+	const struct perfloom_argument *arguments;
+	size_t nr_arguments;
+	const struct perfloom_instance_counter *counters;
+	size_t nr_counters;
+};
+
+/* @instance is valid during the call. A negative errno stops the walk, which returns it. */
+typedef int (*perfloom_instance_fn)(const struct perfloom_instance *instance, void *data);
+
+struct perfloom_walk_options {
+	size_t size;
+	perfloom_progress_fn progress;
+	void *progress_data;
+};
+
+/* Calls @fn for every instance as it ends, so for children before their parent. */
+PERFLOOM_API int perfloom_instances_walk(struct perfloom_trace *trace,
+					 const struct perfloom_walk_options *options,
+					 perfloom_instance_fn fn, void *data);
+
+/* Reports */
+
+/* Percentiles of up to this many values are exact; of more, they are within 0.8%. */
+#define PERFLOOM_EXACT_COUNT 512
+
+struct perfloom_histogram;
+
+/* Durations. With a @count of 0 the other figures are PERFLOOM_UNKNOWN. */
+struct perfloom_distribution {
+	uint64_t count;
+	uint64_t min_ns;
+	uint64_t mean_ns;
+	uint64_t p50_ns;
+	uint64_t p99_ns;
+	uint64_t max_ns;
+	const struct perfloom_histogram *histogram;
+};
+
+/* The least duration that @percent of them do not exceed. */
+PERFLOOM_API uint64_t perfloom_distribution_percentile(const struct perfloom_distribution *of,
+						       double percent);
+
+struct perfloom_bin {
+	uint64_t low_ns;
+	uint64_t high_ns; /* inclusive */
+	uint64_t count;
+};
+
+/* Fills up to @max bins, which span min to max on a logarithmic scale, and returns how many. */
+PERFLOOM_API size_t perfloom_distribution_bins(const struct perfloom_distribution *of,
+					       struct perfloom_bin *bins, size_t max);
+
+struct perfloom_counter_total {
+	const char *name;
+	uint64_t total; /* PERFLOOM_UNKNOWN if no instance has a value */
+	uint64_t p50;
+	uint64_t instances; /* that have a value */
+	enum perfloom_quality quality; /* the worst of those values; with none, the reason */
+};
+
+struct perfloom_region_ratio {
+	const char *name; /* such as "instructions per cycle" */
+	double value;
+};
+
+/* The finished instances of one name. Totals count time in a recursive region once. */
+struct perfloom_region_summary {
+	const char *name;
+	bool folded; /* it stands for many names: see perfloom_report_options */
+	struct perfloom_distribution durations;
+	uint64_t unfinished;
+	uint64_t recursive; /* instances inside another of the same name */
+	uint64_t total_ns;
+	uint64_t self_ns;
+	struct perfloom_states states; /* of @total_ns; unknown if any instance's are */
+	struct perfloom_states known_states; /* of those instances whose states are known */
+	const struct perfloom_counter_total *counters;
+	size_t nr_counters;
+	const struct perfloom_region_ratio *ratios;
+	size_t nr_ratios;
+};
+
+/* The times between the marks of one series of frames. */
+struct perfloom_frame_summary {
+	const char *name;
+	struct perfloom_distribution durations;
+};
+
+/* Running time, as estimated from stack samples. */
+struct perfloom_hot_function {
+	const char *name;
+	uint64_t samples; /* in the function itself */
+	uint64_t self_ns;
+	uint64_t total_ns; /* with all that it called */
+};
+
+struct perfloom_report {
+	uint64_t lost; /* records, of all streams */
+	bool complete; /* false if the file was cut or damaged */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t folded; /* instances counted under a folded name */
+	uint64_t over_limit; /* regions given up, and counters left out, at a limit */
+	const struct perfloom_region_summary *const *regions; /* greatest total first */
+	size_t nr_regions;
+	const struct perfloom_frame_summary *const *frames;
+	size_t nr_frames;
+	const struct perfloom_hot_function *functions; /* greatest self time first */
+	size_t nr_functions;
+	uint64_t sampled_ns;
+};
+
+#define PERFLOOM_DEFAULT_MAX_NAMES 100000
+
+struct perfloom_report_options {
+	size_t size;
+	/*
+	 * With more names than this, those that differ only in numbers are folded into one, such
+	 * as "request #", and what still finds no room into "(other names)".
+	 */
+	size_t max_names;
+	perfloom_progress_fn progress; /* also told of the work of the calls that take the report */
+	void *progress_data;
+};
+
+/* @trace must stay open while the report is explained or its call tree is made. */
+PERFLOOM_API int perfloom_report_create(struct perfloom_trace *trace,
+					const struct perfloom_report_options *options,
+					struct perfloom_report **report);
+PERFLOOM_API void perfloom_report_free(struct perfloom_report *report);
+/* NULL if there is no such region. */
+PERFLOOM_API const struct perfloom_region_summary *perfloom_report_find(
+	const struct perfloom_report *report, const char *name);
+
+/* Call trees */
+
+/* One path of nested regions, over all threads. Unfinished instances count too. */
+struct perfloom_call_node {
+	const char *name;
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t self_ns; /* what this and its children leave of the total was left out */
+	uint32_t depth;
+};
+
+struct perfloom_call_tree {
+	/* Each node is followed by its descendants; of siblings, the greatest comes first. */
+	const struct perfloom_call_node *nodes;
+	size_t nr_nodes;
+	uint64_t total_ns; /* of all outermost regions */
+	bool pruned; /* some paths were left out */
+};
+
+/* Keeps the @max_nodes greatest paths. Free the tree before @report. */
+PERFLOOM_API int perfloom_call_tree_create(const struct perfloom_report *report, size_t max_nodes,
+					   struct perfloom_call_tree **tree);
+PERFLOOM_API void perfloom_call_tree_free(struct perfloom_call_tree *tree);
+
+/* Explanations */
+
+enum perfloom_cause {
+	PERFLOOM_CAUSE_UNKNOWN, /* scheduler records are missing */
+	PERFLOOM_CAUSE_COMPUTING,
+	PERFLOOM_CAUSE_PREEMPTED, /* runnable, and waiting for a CPU */
+	PERFLOOM_CAUSE_BLOCKED, /* on what, the trace does not say */
+	PERFLOOM_CAUSE_THREAD,
+	PERFLOOM_CAUSE_TIMER,
+	PERFLOOM_CAUSE_DISK,
+	PERFLOOM_CAUSE_NETWORK,
+	PERFLOOM_CAUSE_FENCE,
+	PERFLOOM_CAUSE_INTERRUPT, /* of some other device */
+	PERFLOOM_CAUSE_STOPPED, /* by a signal or a debugger */
+};
+
+enum perfloom_waker_kind {
+	PERFLOOM_WAKER_NONE, /* no wake-up was recorded */
+	PERFLOOM_WAKER_TASK,
+	PERFLOOM_WAKER_IRQ,
+	PERFLOOM_WAKER_SOFTIRQ,
+	PERFLOOM_WAKER_OUTSIDE, /* a thread that the session did not cover */
+};
+
+/* The sleeps of a thread that had one cause and one waker. */
+struct perfloom_wait {
+	enum perfloom_cause cause;
+	enum perfloom_waker_kind kind;
+	uint64_t count;
+	uint64_t blocked_ns;
+	/* The rest describes the longest of them. */
+	uint64_t start_ns;
+	uint64_t duration_ns;
+	bool pending; /* the trace ended first */
+	const char *stack; /* where it blocked: functions, outermost first, joined by newlines */
+	const char *fence; /* "driver timeline" */
+	/* The rest is for PERFLOOM_WAKER_TASK. */
+	struct perfloom_identity waker;
+	const char *region; /* the innermost in which the waker spent most of the wait */
+	const char *outer_region; /* the one around that */
+	struct perfloom_states waker_states; /* during the wait */
+	enum perfloom_cause waker_cause;
+	const struct perfloom_wait *next; /* what the waker was mostly waiting for, if anything */
+};
+
+/* A child region, or a sampled function, and its part of an instance. */
+struct perfloom_share {
+	const char *name;
+	uint64_t count;
+	uint64_t total_ns;
+};
+
+/* A thread that had the CPU while an instance waited for it. */
+struct perfloom_rival {
+	struct perfloom_identity thread; /* its number may be PERFLOOM_THREAD_OUTSIDE */
+	uint64_t total_ns;
+};
+
+/* With no wake-ups: a region of another thread that ended just as the longest sleep did. */
+struct perfloom_guess {
+	struct perfloom_identity thread;
+	const char *region;
+};
+
+enum perfloom_span_kind {
+	PERFLOOM_SPAN_REGION,
+	PERFLOOM_SPAN_RUNNING,
+	PERFLOOM_SPAN_RUNNABLE,
+	PERFLOOM_SPAN_BLOCKED,
+};
+
+struct perfloom_span {
+	const char *name; /* of a region */
+	uint64_t start_ns;
+	uint64_t duration_ns;
+	uint32_t depth; /* of a region */
+	enum perfloom_span_kind kind;
+};
+
+/* What one thread did during an instance. Spans are cut to it, and sorted by start and depth. */
+struct perfloom_timeline {
+	struct perfloom_identity thread;
+	const struct perfloom_span *spans;
+	size_t nr_spans;
+	uint64_t omitted; /* spans, each shorter than all that were kept */
+};
+
+struct perfloom_plot_point {
+	uint64_t time_ns;
+	double value;
+};
+
+/* A polled counter, or a program's value, during an instance. */
+struct perfloom_plot {
+	const char *name;
+	const char *unit;
+	const struct perfloom_plot_point *points;
+	size_t nr_points;
+};
+
+/* Why one instance took as long as it did. Each list holds its few greatest, greatest first. */
+struct perfloom_finding {
+	const struct perfloom_instance *instance;
+	bool is_frame; /* the instance is a frame, on the thread that marked its end */
+	const struct perfloom_distribution *peers; /* all instances of its region */
+	enum perfloom_cause cause; /* of the greatest of its three states */
+	const struct perfloom_wait *const *waits;
+	size_t nr_waits;
+	const struct perfloom_rival *rivals;
+	size_t nr_rivals;
+	const struct perfloom_share *children;
+	size_t nr_children;
+	const struct perfloom_share *functions; /* where it ran */
+	size_t nr_functions;
+	const struct perfloom_instance_counter *odd_counter; /* furthest above its p50, or NULL */
+	const struct perfloom_guess *guess; /* or NULL */
+	/* One line, such as "commit, 30.2 ms (p50 100 us): blocked 30.0 ms, ...". Not escaped. */
+	const char *headline;
+	/* With @max_spans: its own thread, then the wakers of its greatest wait, link by link. */
+	const struct perfloom_timeline *timelines;
+	size_t nr_timelines;
+	const struct perfloom_plot *plots;
+	size_t nr_plots;
+};
+
+struct perfloom_findings {
+	const struct perfloom_finding *const *items;
+	size_t count;
+};
+
+struct perfloom_explanation {
+	struct perfloom_findings slowest; /* finished instances, slowest first */
+	/*
+	 * With no region given: of each region the instance that lost most time itself, rather than
+	 * in a child, against the region's p50. The greatest loss comes first.
+	 */
+	struct perfloom_findings outliers;
+	struct perfloom_findings unfinished; /* longest first; not those whose ends were lost */
+};
+
+#define PERFLOOM_EXPLAIN_MAX_TOP 100000
+
+struct perfloom_explain_options {
+	size_t size;
+	const char *region; /* or a series of frames; NULL for all */
+	size_t top; /* findings in each list; 5 by default */
+	size_t max_spans; /* in each timeline; 0 for no timelines and no plots */
+};
+
+/*
+ * Returns -ENOENT for an unknown region, with the nearest names in the message. Free the
+ * explanation before @report.
+ */
+PERFLOOM_API int perfloom_explanation_create(const struct perfloom_report *report,
+					     const struct perfloom_explain_options *options,
+					     struct perfloom_explanation **explanation);
+PERFLOOM_API void perfloom_explanation_free(struct perfloom_explanation *explanation);
+
+/* One lower-case word each, as in tracectl's JSON. */
+PERFLOOM_API const char *perfloom_cause_name(enum perfloom_cause cause);
+PERFLOOM_API const char *perfloom_waker_kind_name(enum perfloom_waker_kind kind);
+PERFLOOM_API const char *perfloom_ending_name(enum perfloom_ending ending);
+/* Such as "woken by thread writer in region flush". Not escaped. The caller calls free(). */
+PERFLOOM_API char *perfloom_wait_describe(const struct perfloom_wait *wait);
+
+/* Differences */
+
+enum perfloom_metric {
+	PERFLOOM_METRIC_P50,
+	PERFLOOM_METRIC_P99,
+	PERFLOOM_METRIC_MEAN,
+	PERFLOOM_METRIC_MAX,
+	PERFLOOM_METRIC_TOTAL,
+	PERFLOOM_METRIC_SELF,
+	PERFLOOM_METRIC_COUNT,
+};
+
+enum perfloom_verdict {
+	PERFLOOM_VERDICT_REGRESSED,
+	PERFLOOM_VERDICT_IMPROVED,
+	PERFLOOM_VERDICT_ADDED,
+	PERFLOOM_VERDICT_REMOVED,
+	PERFLOOM_VERDICT_UNKNOWN, /* on one side, no instance finished */
+	PERFLOOM_VERDICT_UNCHANGED,
+};
+
+struct perfloom_change {
+	const char *name;
+	const struct perfloom_region_summary *before; /* NULL if added */
+	const struct perfloom_region_summary *after; /* NULL if removed */
+	uint64_t before_value; /* of the metric */
+	uint64_t after_value;
+	double percent; /* infinite for a rise from 0 */
+	enum perfloom_verdict verdict;
+};
+
+struct perfloom_diff {
+	const struct perfloom_change *const *changes; /* by verdict, then greatest change first */
+	size_t nr_changes;
+	size_t nr_regressed;
+};
+
+struct perfloom_diff_options {
+	size_t size;
+	/* A region has changed if its metric moved by more than both of these. */
+	double threshold_percent;
+	uint64_t min_change;
+	uint64_t metric; /* enum perfloom_metric */
+};
+
+/* Free the diff before the reports. */
+PERFLOOM_API int perfloom_diff_create(const struct perfloom_report *before,
+				      const struct perfloom_report *after,
+				      const struct perfloom_diff_options *options,
+				      struct perfloom_diff **diff);
+PERFLOOM_API void perfloom_diff_free(struct perfloom_diff *diff);
+
+PERFLOOM_END_DECLS
+
+#endif
