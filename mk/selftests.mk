@@ -35,7 +35,10 @@ $(OBJ)/libcontrol.a $(OBJ)/libselftests.a: $(SOURCES_STAMP)
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcsDPT $@ $(filter %.o,$^)
 
-$(TEST_PROGRAMS): $(O)/%: $(OBJ)/%.o $(OBJ)/libselftests.a $(OBJ)/libcontrol.a $(EMIT_IF_ANY)
+# Formats register themselves, so no reference would draw them out of the archive.
+FORMAT_OBJECTS := $(filter $(OBJ)/lib/formats/%,$(CONTROL_OBJECTS))
+$(TEST_PROGRAMS): $(O)/%: $(OBJ)/%.o $(FORMAT_OBJECTS) $(OBJ)/libselftests.a \
+			 $(OBJ)/libcontrol.a $(EMIT_IF_ANY)
 	$(call say,LD)
 	$(Q)$(LINK) $(call rpath,../../lib) -o $@ $(linked) $(LIBRARY_LDLIBS)
 

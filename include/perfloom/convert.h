@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Converting traces between formats. */
+#ifndef PERFLOOM_CONVERT_H
+#define PERFLOOM_CONVERT_H
+
+#include <perfloom/reader.h>
+
+PERFLOOM_BEGIN_DECLS
+
+/* Later releases may add members. */
+struct perfloom_format {
+	const char *name;
+	const char *summary;
+	const char *extensions; /* those that choose it for output, each with its dot, or empty */
+	bool readable;
+	bool writable;
+};
+
+/* By name. NULL past the last. */
+PERFLOOM_API const struct perfloom_format *perfloom_format_at(size_t index);
+
+struct perfloom_convert_options {
+	size_t size;
+	const char *format; /* default: told by the output's extension */
+	const char *input_format; /* default: told by the input's content */
+	const char *stream; /* for formats that hold one table; default: region instances */
+	perfloom_progress_fn progress; /* starts again from 0 for each pass */
+	void *progress_data;
+};
+
+#define PERFLOOM_CONVERT_TEXT_SIZE 512
+
+struct perfloom_convert_result {
+	size_t size;
+	uint64_t bytes; /* written, before any gzip */
+	uint64_t lost; /* records that the input says it lacks */
+	char damage[PERFLOOM_CONVERT_TEXT_SIZE]; /* what is missing from the input, or empty */
+	char omitted[PERFLOOM_CONVERT_TEXT_SIZE]; /* what the format has no place for, or empty */
+};
+
+/*
+ * Either path can be "-", and an @output that ends in ".gz" is compressed. The output gets its name
+ * only once it is whole, and cannot be the input. @result may be NULL.
+ * -EINVAL means that the options or the output's name ask for what no format does.
+ */
+PERFLOOM_API int perfloom_convert(const char *input, const char *output,
+				  const struct perfloom_convert_options *options,
+				  struct perfloom_convert_result *result);
+/* The same, from a trace that is open. */
+PERFLOOM_API int perfloom_trace_export(struct perfloom_trace *trace, const char *output,
+				       const struct perfloom_convert_options *options,
+				       struct perfloom_convert_result *result);
+
+PERFLOOM_END_DECLS
+
+#endif

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "common/error.h"
+#include "formats/input.h"
+
+#define READ_SIZE (256 << 10)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct pl_input {
+	gzFile file;
+	int fd; /* @file owns it */
+	char *name;
+	uint64_t file_size; /* 0 unless it is a regular file that is read from its start */
+
+	char *buffer;
+	size_t capacity;
+	size_t begin; /* the unread bytes of @buffer */
+	size_t end;
+	bool ended;
+	bool in_long_line;
+	uint64_t offset;
+	uint64_t line_number;
+
+	char *damage;
+	perfloom_progress_fn progress;
+	void *progress_data;
+};
+
+int pl_input_open_fd(int fd, const char *name, struct pl_input **result)
+{
+	struct pl_input *input;
+	struct stat status;
+	gzFile file;
+
+	if (fstat(fd, &status))
+		return pl_system_error("cannot read %s", name);
+	if (S_ISDIR(status.st_mode))
+		return pl_error(-EISDIR, "%s is a folder, not a trace", name);
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return pl_system_error("cannot read %s", name);
+	file = gzdopen(fd, "rb");
+	if (!file) {
+		close(fd);
+		return pl_error(-ENOMEM, "no memory to read %s", name);
+	}
+	gzbuffer(file, READ_SIZE / 4);
+
+	input = g_new0(struct pl_input, 1);
+	input->file = file;
+	input->fd = fd;
+	input->name = g_strdup(name);
+	input->buffer = g_malloc0(1);
+	if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+		input->file_size = status.st_size;
+	*result = input;
+	return 0;
+}
+
+int pl_input_open(const char *path, struct pl_input **input)
+{
+	int fd, error;
+
+	if (!strcmp(path, "-"))
+		return pl_input_open_fd(STDIN_FILENO, "standard input", input);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return pl_system_error("cannot open %s", path);
+	error = pl_input_open_fd(fd, path, input);
+	close(fd);
+	return error;
+}
+
+int pl_input_open_memory(const void *data, size_t size, struct pl_input **input)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC), error;
+
+	if (fd < 0)
+		return pl_system_error("cannot make a file in memory");
+	if (pwrite(fd, data, size, 0) == (ssize_t)size)
+		error = pl_input_open_fd(fd, "memory", input);
+	else
+		error = pl_system_error("cannot fill a file in memory");
+	close(fd);
+	return error;
+}
+
+void pl_input_close(struct pl_input *input)
+{
+	if (!input)
+		return;
+	gzclose(input->file);
+	g_free(input->name);
+	g_free(input->buffer);
+	g_free(input->damage);
+	g_free(input);
+}
+
+void pl_input_set_progress(struct pl_input *input, perfloom_progress_fn progress, void *data)
+{
+	input->progress = progress;
+	input->progress_data = data;
+}
+
+static int check_file(struct pl_input *input)
+{
+	int code;
+
+	gzerror(input->file, &code);
+	if (code == Z_ERRNO)
+		return pl_system_error("cannot read");
+	if (code == Z_BUF_ERROR)
+		pl_input_note_damage(input, "the gzip data is cut short");
+	else if (code != Z_OK)
+		return pl_error(-EBADMSG, "the gzip data is damaged before byte %jd",
+				(intmax_t)gzoffset(input->file));
+	return 0;
+}
+
+static int report_progress(struct pl_input *input)
+{
+	uint64_t done = input->file_size ? (uint64_t)gzoffset(input->file) : input->offset;
+	int error = input->progress(done, input->file_size, input->progress_data);
+
+	return error < 0 ? pl_error(error, "cancelled") : 0;
+}
+
+/* The buffer grows only as bytes arrive, so a length that the file lies about costs nothing. */
+static int read_more(struct pl_input *input)
+{
+	int count, error;
+
+	if (input->begin) {
+		input->end -= input->begin;
+		memmove(input->buffer, input->buffer + input->begin, input->end);
+		input->begin = 0;
+	}
+	if (input->capacity <= input->end + READ_SIZE) {
+		input->capacity = 2 * input->end + READ_SIZE + 1;
+		input->buffer = g_realloc(input->buffer, input->capacity);
+	}
+
+	count = gzread(input->file, input->buffer + input->end, READ_SIZE);
+	input->end += MAX(count, 0);
+	input->buffer[input->end] = '\0';
+	if (count < READ_SIZE) {
+		error = check_file(input);
+		input->ended = !error;
+		return error;
+	}
+	return input->progress ? report_progress(input) : 0;
+}
+
+ssize_t pl_input_peek(struct pl_input *input, size_t size, const char **data)
+{
+	while (input->end - input->begin < size && !input->ended) {
+		int error = read_more(input);
+
+		if (error)
+			return error;
+	}
+	*data = input->buffer + input->begin;
+	return input->end - input->begin;
+}
+
+void pl_input_consume(struct pl_input *input, size_t size)
+{
+	size = MIN(size, input->end - input->begin);
+	input->begin += size;
+	input->offset += size;
+}
+
+ssize_t pl_input_read(struct pl_input *input, void *buffer, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		const char *data = NULL;
+		ssize_t count = pl_input_peek(input, 1, &data);
+
+		if (count <= 0)
+			return count ?: (ssize_t)done;
+		count = MIN((size_t)count, size - done);
+		memcpy((char *)buffer + done, data, count);
+		pl_input_consume(input, count);
+		done += count;
+	}
+	return done;
+}
+
+/* Takes up to PL_INPUT_MAX_LINE bytes and the byte after them, which becomes their NUL. */
+static int take_line(struct pl_input *input, char **line, size_t *length)
+{
+	size_t available;
+	char *newline;
+
+	for (;;) {
+		int error;
+
+		*line = input->buffer + input->begin;
+		available = input->end - input->begin;
+		newline = memchr(*line, '\n', MIN(available, PL_INPUT_MAX_LINE + 1));
+		if (newline || input->ended || available > PL_INPUT_MAX_LINE)
+			break;
+		error = read_more(input);
+		if (error)
+			return error;
+	}
+	if (!available)
+		return 0;
+
+	input->in_long_line = !newline;
+	*length = newline ? (size_t)(newline - *line) : MIN(available, PL_INPUT_MAX_LINE);
+	pl_input_consume(input, *length + 1);
+	if (*length && (*line)[*length - 1] == '\r')
+		--*length;
+	(*line)[*length] = '\0';
+	return 1;
+}
+
+int pl_input_line(struct pl_input *input, const char **result, size_t *length)
+{
+	bool is_remainder;
+	char *line;
+
+	do {
+		int status;
+
+		is_remainder = input->in_long_line;
+		status = take_line(input, &line, length);
+		if (status <= 0)
+			return status;
+	} while (is_remainder);
+
+	if (!input->line_number++ && g_str_has_prefix(line, BYTE_ORDER_MARK)) {
+		line += strlen(BYTE_ORDER_MARK);
+		*length -= strlen(BYTE_ORDER_MARK);
+	}
+	*result = line;
+	return 1;
+}
+
+const char *pl_input_name(const struct pl_input *input)
+{
+	return input->name;
+}
+
+uint64_t pl_input_offset(const struct pl_input *input)
+{
+	return input->offset;
+}
+
+uint64_t pl_input_line_number(const struct pl_input *input)
+{
+	return input->line_number;
+}
+
+int pl_input_plain_file(struct pl_input *input)
+{
+	return input->file_size && gzdirect(input->file) ? input->fd : -1;
+}
+
+void pl_input_note_damage(struct pl_input *input, const char *format, ...)
+{
+	va_list arguments;
+
+	if (input->damage)
+		return;
+	va_start(arguments, format);
+	input->damage = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+}
+
+const char *pl_input_damage(const struct pl_input *input)
+{
+	return input->damage;
+}

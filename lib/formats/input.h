@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The bytes that an importer reads: a file or a pipe, through gzip if need be, with progress. */
+#ifndef PL_FORMATS_INPUT_H
+#define PL_FORMATS_INPUT_H
+
+#include <glib.h>
+#include <sys/types.h>
+
+#include <perfloom/base.h>
+
+#define PL_INPUT_MAX_LINE (1 << 20)
+
+struct pl_input;
+
+/* "-" is standard input. */
+int pl_input_open(const char *path, struct pl_input **input);
+/* Reads a duplicate of @fd, from where that stands. */
+int pl_input_open_fd(int fd, const char *name, struct pl_input **input);
+/* For tests and fuzz targets. */
+int pl_input_open_memory(const void *data, size_t size, struct pl_input **input);
+void pl_input_close(struct pl_input *input);
+void pl_input_set_progress(struct pl_input *input, perfloom_progress_fn progress, void *data);
+
+/* Returns the bytes read, which are fewer than @size only at the end, or a negative errno. */
+ssize_t pl_input_read(struct pl_input *input, void *buffer, size_t size);
+/*
+ * Reading in place. Returns how many bytes lie at @data: @size or more, but for the end. A NUL
+ * follows them. They stay valid until the next read, peek or line.
+ */
+ssize_t pl_input_peek(struct pl_input *input, size_t size, const char **data);
+void pl_input_consume(struct pl_input *input, size_t size);
+/*
+ * Returns 1, or 0 at the end. @line ends in a NUL, and has no LF, CRLF or byte order mark. Of a
+ * line longer than PL_INPUT_MAX_LINE, it holds only that much.
+ */
+int pl_input_line(struct pl_input *input, const char **line, size_t *length);
+
+const char *pl_input_name(const struct pl_input *input);
+uint64_t pl_input_offset(const struct pl_input *input); /* bytes consumed, after gzip */
+uint64_t pl_input_line_number(const struct pl_input *input); /* of the last line, from 1 */
+/* The descriptor of a regular file that is not compressed and is read from its start, or -1. */
+int pl_input_plain_file(struct pl_input *input);
+
+/*
+ * The input is cut or damaged, but the import goes on: the trace will not be "complete". The first
+ * note stands. A gzip file that is cut just ends, and notes that itself.
+ */
+void pl_input_note_damage(struct pl_input *input, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *pl_input_damage(const struct pl_input *input);
+
+#endif

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "formats/sink.h"
+
+#define BUFFER_SIZE (128 << 10)
+
+int pl_sink_open(struct pl_sink *sink, bool compress)
+{
+	int fd = fcntl(sink->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return pl_system_error("cannot write %s", sink->name);
+	/* The T makes zlib a plain buffer. */
+	sink->file = gzdopen(fd, compress ? "wb3" : "wbT");
+	if (!sink->file) {
+		close(fd);
+		return pl_error(-ENOMEM, "no memory to write %s", sink->name);
+	}
+	gzbuffer(sink->file, BUFFER_SIZE);
+	sink->omitted = g_string_new(NULL);
+	return 0;
+}
+
+int pl_sink_close(struct pl_sink *sink)
+{
+	g_string_free(sink->omitted, true);
+	if (gzclose(sink->file) != Z_OK && !sink->error)
+		return pl_system_error("cannot write %s", sink->name);
+	return sink->error;
+}
+
+int pl_export_write(struct pl_export *job, const void *data, size_t size)
+{
+	struct pl_sink *sink = job->sink;
+
+	if (!sink->error && gzfwrite(data, 1, size, sink->file) != size)
+		sink->error = pl_system_error("cannot write %s", sink->name);
+	sink->bytes += size;
+	return sink->error;
+}
+
+int pl_export_progress(struct pl_export *job, uint64_t done, uint64_t total)
+{
+	struct pl_sink *sink = job->sink;
+	int error = sink->progress ? sink->progress(done, total, sink->progress_data) : 0;
+
+	return error < 0 ? pl_error(error, "cancelled") : 0;
+}
+
+void pl_export_omit(struct pl_export *job, const char *format, ...)
+{
+	GString *omitted = job->sink->omitted;
+	va_list arguments;
+
+	if (omitted->len >= PERFLOOM_CONVERT_TEXT_SIZE)
+		return;
+	if (omitted->len)
+		g_string_append(omitted, ", ");
+	va_start(arguments, format);
+	g_string_append_vprintf(omitted, format, arguments);
+	va_end(arguments);
+}

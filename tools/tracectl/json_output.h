@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Printing the json-c objects that common/json.h builds. */
+#ifndef TRACECTL_JSON_OUTPUT_H
+#define TRACECTL_JSON_OUTPUT_H
+
+#include <stdio.h>
+
+#include "common/json.h"
+
+/* Also frees @root. */
+void print_json(struct json_object *root, FILE *out);
+
+#endif

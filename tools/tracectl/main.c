@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <errno.h>
+#include <string.h>
+
+#include <perfloom/base.h>
+
+#include "tracectl.h"
+
+static GSList *commands;
+static const struct command *running;
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(((const struct command *)left)->name, ((const struct command *)right)->name);
+}
+
+void command_register(const struct command *command)
+{
+	commands = g_slist_insert_sorted(commands, (void *)command, compare_names);
+}
+
+int usage_error(const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+
+	fail("%s", text);
+	fprintf(stderr, "Try 'tracectl %s%s--help'.\n", running ? running->name : "",
+		running ? " " : "");
+	return EXIT_USAGE;
+}
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: tracectl COMMAND [OPTION...] [ARGUMENT...]\n\n"
+	      "Records a program's regions, the scheduler and counters on one timeline, and\n"
+	      "explains why a region was slow.\n\nCommands:\n",
+	      out);
+	for (GSList *link = commands; link; link = link->next) {
+		const struct command *command = link->data;
+
+		fprintf(out, "  %-10s  %s\n", command->name, command->summary);
+	}
+	fputs("\nOptions:\n"
+	      "  -h, --help     show this help\n"
+	      "  -V, --version  show the version\n\n"
+	      "'tracectl COMMAND --help' describes one command.\n",
+	      out);
+}
+
+static const struct command *find_command(const char *name)
+{
+	struct command wanted = { .name = name };
+	GSList *link = g_slist_find_custom(commands, &wanted, compare_names);
+
+	return link ? link->data : NULL;
+}
+
+static int refuse_command(const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	if (name[0] == '-')
+		return usage_error("'%s' is not a command; options follow the command", name);
+	for (GSList *link = commands; link; link = link->next)
+		suggestion_offer(&suggestion, ((const struct command *)link->data)->name);
+	if (suggestion.nearest)
+		return usage_error("unknown command '%s'; did you mean '%s'?", name,
+				   suggestion.nearest);
+	return usage_error("unknown command '%s'", name);
+}
+
+static bool is_help(const char *word)
+{
+	return !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+static int help(const char *name)
+{
+	if (!name || is_help(name))
+		print_overview(stdout);
+	else if (find_command(name))
+		command_print_help(find_command(name));
+	else
+		return refuse_command(name);
+	return EXIT_SUCCESS;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	int first;
+
+	if (argc < 1) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	if (is_help(argv[0]))
+		return help(argv[1]);
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V") ||
+	    !strcmp(argv[0], "version")) {
+		puts("tracectl " PERFLOOM_VERSION);
+		return EXIT_SUCCESS;
+	}
+
+	running = find_command(argv[0]);
+	if (!running)
+		return refuse_command(argv[0]);
+	first = command_parse(running, argc, argv);
+	if (first <= 0)
+		return first ? EXIT_USAGE : EXIT_SUCCESS;
+	return running->run(argc - first, argv + first);
+}
+
+int main(int argc, char **argv)
+{
+	int status = dispatch(argc - 1, argv + 1);
+
+	progress_clear();
+	errno = 0;
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	fail("cannot write to standard output%s%s", errno ? ": " : "",
+	     errno ? strerror(errno) : "");
+	return status ?: EXIT_FAILURE;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <perfloom/base.h>
+
+#include "common/text.h"
+#include "message.h"
+
+#define PROGRESS_DELAY_US 500000
+#define PROGRESS_INTERVAL_US 100000
+#define MAX_SUGGESTED_LENGTH 64
+
+static bool progress_visible;
+
+static void G_GNUC_PRINTF(3, 0)
+	print_escaped(FILE *out, const char *prefix, const char *format, va_list arguments)
+{
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *safe = pl_text_for_terminal(text, -1);
+
+	progress_clear();
+	/* Keeps the order when both go to one place. */
+	if (out == stderr)
+		fflush(stdout);
+	fprintf(out, "%s%s\n", prefix, safe);
+}
+
+#define PRINT_ESCAPED(out, prefix, format)                     \
+	do {                                                   \
+		va_list arguments;                             \
+		va_start(arguments, format);                   \
+		print_escaped(out, prefix, format, arguments); \
+		va_end(arguments);                             \
+	} while (0)
+
+int fail(const char *format, ...)
+{
+	PRINT_ESCAPED(stderr, "tracectl: ", format);
+	return EXIT_FAILURE;
+}
+
+int fail_library(void)
+{
+	return fail("%s", perfloom_error_message());
+}
+
+void warning(const char *format, ...)
+{
+	PRINT_ESCAPED(stderr, "tracectl: warning: ", format);
+}
+
+void notice(const char *format, ...)
+{
+	PRINT_ESCAPED(stderr, "tracectl: ", format);
+}
+
+void print_line(FILE *out, const char *format, ...)
+{
+	PRINT_ESCAPED(out, "", format);
+}
+
+int progress_show(uint64_t done, uint64_t total, void *label)
+{
+	static int64_t next_us;
+	static unsigned int turn;
+	int64_t now_us = g_get_monotonic_time();
+
+	if (!next_us)
+		next_us = isatty(STDERR_FILENO) ? now_us + PROGRESS_DELAY_US : INT64_MAX;
+	if (now_us < next_us)
+		return 0;
+	next_us = now_us + PROGRESS_INTERVAL_US;
+
+	label = label ?: "working";
+	if (total)
+		fprintf(stderr, "\r%s: %.0f%%\033[K", (char *)label,
+			100.0 * MIN(done, total) / total);
+	else
+		fprintf(stderr, "\r%s: %c\033[K", (char *)label, "|/-\\"[turn++ % 4]);
+	progress_visible = true;
+	return 0;
+}
+
+void progress_clear(void)
+{
+	if (progress_visible)
+		fputs("\r\033[K", stderr);
+	progress_visible = false;
+}
+
+/* Swapping two neighbours counts as one edit. */
+static size_t edit_distance(const char *left, size_t rows, const char *right, size_t columns)
+{
+	uint8_t edits[MAX_SUGGESTED_LENGTH + 1][MAX_SUGGESTED_LENGTH + 1];
+
+	for (size_t i = 0; i <= rows; i++) {
+		for (size_t j = 0; j <= columns; j++) {
+			int best = MAX(i, j);
+
+			if (i && j) {
+				best = edits[i - 1][j - 1] + (left[i - 1] != right[j - 1]);
+				best = MIN(best, MIN(edits[i - 1][j], edits[i][j - 1]) + 1);
+			}
+			if (i > 1 && j > 1 && left[i - 1] == right[j - 2] &&
+			    left[i - 2] == right[j - 1])
+				best = MIN(best, edits[i - 2][j - 2] + 1);
+			edits[i][j] = best;
+		}
+	}
+	return edits[rows][columns];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *word)
+{
+	size_t typed_length = strlen(suggestion->typed), length = strlen(word), distance;
+
+	if (!typed_length || MAX(typed_length, length) > MAX_SUGGESTED_LENGTH)
+		return;
+	if (g_ascii_strncasecmp(word, suggestion->typed, typed_length))
+		distance = edit_distance(suggestion->typed, typed_length, word, length);
+	else
+		distance = 1;
+	if (distance > MAX(1, length / 3))
+		return;
+	if (!suggestion->nearest || distance < suggestion->distance) {
+		suggestion->nearest = word;
+		suggestion->distance = distance;
+	}
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "units.h"
+
+#define SECOND 1000000000ull
+#define MAX_DECIMALS_SCALE 1000000000000000000ull
+
+struct unit {
+	const char *name;
+	uint64_t factor;
+};
+
+bool parse_number(const char *text, uint64_t *value)
+{
+	return g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, value, NULL);
+}
+
+/* In integers, since a double cannot hold every nanosecond of a long uptime. */
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *value)
+{
+	unsigned __int128 whole = 0, fraction = 0, scale = 1, total;
+
+	if (!g_ascii_isdigit(text[text[0] == '.']))
+		return false;
+	for (; g_ascii_isdigit(*text); text++) {
+		whole = whole * 10 + (*text - '0');
+		if (whole > UINT64_MAX)
+			return false;
+	}
+	for (text += *text == '.'; g_ascii_isdigit(*text); text++) {
+		if (scale < MAX_DECIMALS_SCALE) {
+			fraction = fraction * 10 + (*text - '0');
+			scale *= 10;
+		}
+	}
+	text += *text == ' ';
+
+	while (units->name && g_ascii_strcasecmp(units->name, text))
+		units++;
+	total = whole * units->factor + fraction * units->factor / scale;
+	*value = total;
+	return units->name && total <= UINT64_MAX;
+}
+
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },
+		{ "B", 1 },
+		{ "K", 1 << 10 },
+		{ "KB", 1 << 10 },
+		{ "KiB", 1 << 10 },
+		{ "M", 1 << 20 },
+		{ "MB", 1 << 20 },
+		{ "MiB", 1 << 20 },
+		{ "G", 1 << 30 },
+		{ "GB", 1 << 30 },
+		{ "GiB", 1 << 30 },
+		{ "T", 1ull << 40 },
+		{ "TB", 1ull << 40 },
+		{ "TiB", 1ull << 40 },
+		{},
+	};
+
+	return parse_quantity(text, units, bytes);
+}
+
+bool parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "µs", 1000 },
+		{ "ms", 1000000 },
+		{ "s", SECOND },
+		{ "", SECOND },
+		{ "m", 60 * SECOND },
+		{ "min", 60 * SECOND },
+		{ "h", 3600 * SECOND },
+		{},
+	};
+
+	return parse_quantity(text, units, ns);
+}
+
+/* Three significant digits, in the first unit that needs no more. */
+static struct unit_text format_scaled(uint64_t value, const struct unit *units)
+{
+	const struct unit *unit = units;
+	struct unit_text result;
+	double scaled = value;
+	int decimals = 0;
+
+	while (scaled >= 999.5 && unit[1].name)
+		scaled = (double)value / (++unit)->factor;
+	if (unit != units)
+		decimals = (scaled < 9.995) + (scaled < 99.95);
+	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, scaled, unit->name);
+	return result;
+}
+
+struct unit_text format_duration(uint64_t ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "ms", 1000000 },
+		{ "s", SECOND },
+		{ "min", 60 * SECOND },
+		{ "h", 3600 * SECOND },
+		{},
+	};
+
+	return format_scaled(ns, units);
+}
+
+struct unit_text format_size(uint64_t bytes)
+{
+	static const struct unit units[] = {
+		{ "B", 1 },	    { "KiB", 1 << 10 },	   { "MiB", 1 << 20 },
+		{ "GiB", 1 << 30 }, { "TiB", 1ull << 40 }, {},
+	};
+
+	return format_scaled(bytes, units);
+}
+
+struct unit_text format_count(uint64_t count)
+{
+	struct unit_text result = {};
+	char digits[24], *next = result.text;
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*next++ = ',';
+		*next++ = digits[i];
+	}
+	return result;
+}
