@@ -99,11 +99,11 @@ void pl_json_append(GString *out, struct json_object *value, unsigned int flags)
 
 		if (!needs_escape(character, flags))
 			continue;
-		g_string_append_len(out, copied, text - copied);
+		pl_text_append(out, copied, text - copied);
 		g_string_append_printf(out, "\\u%04x", character);
 		copied = g_utf8_next_char(text);
 	}
-	g_string_append_len(out, copied, text - copied);
+	pl_text_append(out, copied, text - copied);
 }
 
 static bool is_plain(const char *text, size_t length)
@@ -123,7 +123,7 @@ void pl_json_append_string(GString *out, const char *text, ssize_t length)
 		length = strlen(text);
 	if (is_plain(text, length)) {
 		g_string_append_c(out, '"');
-		g_string_append_len(out, text, length);
+		pl_text_append(out, text, length);
 		g_string_append_c(out, '"');
 		return;
 	}

@@ -45,7 +45,7 @@ static size_t append_unusual(GString *out, const char *text, size_t length)
 	if (pl_text_is_control(character))
 		g_string_append_printf(out, character > 0xffff ? "\\U%08x" : "\\u%04x", character);
 	else
-		g_string_append_len(out, text, size);
+		pl_text_append(out, text, size);
 	return size;
 }
 
@@ -58,7 +58,7 @@ void pl_text_append_terminal(GString *out, const char *text, ssize_t length)
 
 		while (text < end && *text >= ' ' && *text <= '~')
 			text++;
-		g_string_append_len(out, plain, text - plain);
+		pl_text_append(out, plain, text - plain);
 		if (text < end)
 			text += append_unusual(out, text, end - text);
 	}
@@ -101,7 +101,7 @@ void pl_text_append_uint(GString *out, uint64_t value)
 		*--first = '0' + value % 10;
 		value /= 10;
 	} while (value);
-	g_string_append_len(out, first, end - first);
+	pl_text_append(out, first, end - first);
 }
 
 void pl_text_append_int(GString *out, int64_t value)

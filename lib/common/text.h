@@ -9,6 +9,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 
 /* Valid UTF-8: NULs and invalid bytes become U+FFFD. */
@@ -24,6 +25,18 @@ bool pl_text_is_control(gunichar character);
 
 /* For an element's text or a quoted attribute. */
 void pl_text_append_html(GString *out, const char *text, ssize_t length);
+
+/* g_string_append_len() without the call, for output of millions of short pieces. */
+static inline void pl_text_append(GString *out, const char *text, size_t length)
+{
+	if (G_UNLIKELY(out->len + length >= out->allocated_len)) {
+		g_string_append_len(out, text, length);
+		return;
+	}
+	memcpy(out->str + out->len, text, length);
+	out->len += length;
+	out->str[out->len] = '\0';
+}
 
 /* Far quicker than printf. */
 void pl_text_append_uint(GString *out, uint64_t value);

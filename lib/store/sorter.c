@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/file.h"
 #include "store/sorter.h"
 
 #define IO_SIZE (64u << 10)
@@ -208,13 +209,8 @@ static inline int merge_next(struct pl_sorter *sorter, const struct pl_sort_reco
 
 static int open_spill_file(struct pl_sorter *sorter)
 {
-	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "perfloom-XXXXXX", NULL);
-
-	sorter->fd = mkostemp(path, O_CLOEXEC);
-	if (sorter->fd < 0)
-		return pl_system_error("cannot make a temporary file in %s", g_get_tmp_dir());
-	unlink(path);
-	return 0;
+	sorter->fd = pl_temporary_file();
+	return MIN(sorter->fd, 0);
 }
 
 static int write_spill(struct pl_sorter *sorter, const void *data, size_t size)

@@ -62,12 +62,12 @@ static const struct command *find_command(const char *name)
 
 static int refuse_command(const char *name)
 {
-	struct suggestion suggestion = { .typed = name };
+	struct pl_suggestion suggestion = { .typed = name };
 
 	if (name[0] == '-')
 		return usage_error("'%s' is not a command; options follow the command", name);
 	for (GSList *link = commands; link; link = link->next)
-		suggestion_offer(&suggestion, ((const struct command *)link->data)->name);
+		pl_suggestion_offer(&suggestion, ((const struct command *)link->data)->name);
 	if (suggestion.nearest)
 		return usage_error("unknown command '%s'; did you mean '%s'?", name,
 				   suggestion.nearest);

@@ -22,13 +22,4 @@ int progress_show(uint64_t done, uint64_t total, void *label);
 /* Call it before printing with stdio. Messages, lines, tables and JSON do so themselves. */
 void progress_clear(void);
 
-/* Finds what a mistyped word meant: set @typed, then offer each valid word. */
-struct suggestion {
-	const char *typed;
-	const char *nearest; /* NULL while nothing is near */
-	size_t distance;
-};
-
-void suggestion_offer(struct suggestion *suggestion, const char *word);
-
 #endif

@@ -146,7 +146,7 @@ static int refuse_option(const struct command *command, const char *word)
 {
 	const struct command_option *known = find_option(command, optopt);
 	g_autofree char *name = g_strndup(word, strcspn(word, "="));
-	struct suggestion suggestion = { .typed = name + strspn(name, "-") };
+	struct pl_suggestion suggestion = { .typed = name + strspn(name, "-") };
 
 	if (known && known->value_name)
 		return usage_error("--%s needs a value: %s", known->name, known->value_name);
@@ -156,7 +156,7 @@ static int refuse_option(const struct command *command, const char *word)
 		return usage_error("unknown option '-%c'", optopt);
 
 	for (size_t i = 0; i < count_options(command); i++)
-		suggestion_offer(&suggestion, command->options[i].name);
+		pl_suggestion_offer(&suggestion, command->options[i].name);
 	if (suggestion.nearest)
 		return usage_error("unknown option '%s'; did you mean '--%s'?", name,
 				   suggestion.nearest);

@@ -4,6 +4,7 @@
 #define TRACECTL_H
 
 #include "command.h"
+#include "common/suggestion.h"
 #include "json_output.h"
 #include "message.h"
 #include "table.h"

@@ -1,18 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <glib.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "units.h"
 
-#define SECOND 1000000000ull
+#define SECOND PL_NS_PER_SECOND
 #define MAX_DECIMALS_SCALE 1000000000000000000ull
-
-struct unit {
-	const char *name;
-	uint64_t factor;
-};
 
 bool parse_number(const char *text, uint64_t *value)
 {
@@ -20,7 +12,7 @@ bool parse_number(const char *text, uint64_t *value)
 }
 
 /* In integers, since a double cannot hold every nanosecond of a long uptime. */
-static bool parse_quantity(const char *text, const struct unit *units, uint64_t *value)
+static bool parse_quantity(const char *text, const struct pl_unit *units, uint64_t *value)
 {
 	unsigned __int128 whole = 0, fraction = 0, scale = 1, total;
 
@@ -48,7 +40,7 @@ static bool parse_quantity(const char *text, const struct unit *units, uint64_t 
 
 bool parse_size(const char *text, uint64_t *bytes)
 {
-	static const struct unit units[] = {
+	static const struct pl_unit units[] = {
 		{ "", 1 },
 		{ "B", 1 },
 		{ "K", 1 << 10 },
@@ -71,7 +63,7 @@ bool parse_size(const char *text, uint64_t *bytes)
 
 bool parse_duration(const char *text, uint64_t *ns)
 {
-	static const struct unit units[] = {
+	static const struct pl_unit units[] = {
 		{ "ns", 1 },
 		{ "us", 1000 },
 		{ "µs", 1000 },
@@ -85,59 +77,4 @@ bool parse_duration(const char *text, uint64_t *ns)
 	};
 
 	return parse_quantity(text, units, ns);
-}
-
-/* Three significant digits, in the first unit that needs no more. */
-static struct unit_text format_scaled(uint64_t value, const struct unit *units)
-{
-	const struct unit *unit = units;
-	struct unit_text result;
-	double scaled = value;
-	int decimals = 0;
-
-	while (scaled >= 999.5 && unit[1].name)
-		scaled = (double)value / (++unit)->factor;
-	if (unit != units)
-		decimals = (scaled < 9.995) + (scaled < 99.95);
-	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, scaled, unit->name);
-	return result;
-}
-
-struct unit_text format_duration(uint64_t ns)
-{
-	static const struct unit units[] = {
-		{ "ns", 1 },
-		{ "us", 1000 },
-		{ "ms", 1000000 },
-		{ "s", SECOND },
-		{ "min", 60 * SECOND },
-		{ "h", 3600 * SECOND },
-		{},
-	};
-
-	return format_scaled(ns, units);
-}
-
-struct unit_text format_size(uint64_t bytes)
-{
-	static const struct unit units[] = {
-		{ "B", 1 },	    { "KiB", 1 << 10 },	   { "MiB", 1 << 20 },
-		{ "GiB", 1 << 30 }, { "TiB", 1ull << 40 }, {},
-	};
-
-	return format_scaled(bytes, units);
-}
-
-struct unit_text format_count(uint64_t count)
-{
-	struct unit_text result = {};
-	char digits[24], *next = result.text;
-	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
-
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			*next++ = ',';
-		*next++ = digits[i];
-	}
-	return result;
 }

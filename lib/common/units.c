@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/units.h"
+
+#define SECOND PL_NS_PER_SECOND
+
+/* Three significant digits, in the first unit that needs no more. */
+static struct pl_unit_text format_scaled(uint64_t value, const struct pl_unit *units)
+{
+	const struct pl_unit *unit = units;
+	struct pl_unit_text result;
+	double scaled = value;
+	int decimals = 0;
+
+	while (scaled >= 999.5 && unit[1].name)
+		scaled = (double)value / (++unit)->factor;
+	if (unit != units)
+		decimals = (scaled < 9.995) + (scaled < 99.95);
+	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, scaled, unit->name);
+	return result;
+}
+
+struct pl_unit_text pl_format_duration(uint64_t ns)
+{
+	static const struct pl_unit units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "ms", 1000000 },
+		{ "s", SECOND },
+		{ "min", 60 * SECOND },
+		{ "h", 3600 * SECOND },
+		{},
+	};
+
+	return format_scaled(ns, units);
+}
+
+struct pl_unit_text pl_format_size(uint64_t bytes)
+{
+	static const struct pl_unit units[] = {
+		{ "B", 1 },	    { "KiB", 1 << 10 },	   { "MiB", 1 << 20 },
+		{ "GiB", 1 << 30 }, { "TiB", 1ull << 40 }, {},
+	};
+
+	return format_scaled(bytes, units);
+}
+
+struct pl_unit_text pl_format_count(uint64_t count)
+{
+	struct pl_unit_text result = {};
+	char digits[24], *next = result.text;
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*next++ = ',';
+		*next++ = digits[i];
+	}
+	return result;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Numbers as people read them. */
+#ifndef PL_COMMON_UNITS_H
+#define PL_COMMON_UNITS_H
+
+#include <stdint.h>
+
+#define PL_NS_PER_SECOND UINT64_C(1000000000)
+
+struct pl_unit {
+	const char *name; /* NULL ends a table */
+	uint64_t factor;
+};
+
+struct pl_unit_text {
+	char text[32];
+};
+
+struct pl_unit_text pl_format_duration(uint64_t ns);
+struct pl_unit_text pl_format_size(uint64_t bytes);
+struct pl_unit_text pl_format_count(uint64_t count);
+
+/* Strings that last until the end of the statement. */
+#define duration_text(ns) (pl_format_duration(ns).text) /* "30.2 ms" */
+#define size_text(bytes) (pl_format_size(bytes).text) /* "1.50 MiB" */
+#define count_text(count) (pl_format_count(count).text) /* "1,234,567" */
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif
