@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -59,4 +60,16 @@ struct pl_unit_text pl_format_count(uint64_t count)
 		*next++ = digits[i];
 	}
 	return result;
+}
+
+char *pl_format_date(const char *realtime_offset, uint64_t time_ns)
+{
+	g_autoptr(GDateTime) date = NULL;
+	int64_t offset_ns;
+
+	if (!realtime_offset ||
+	    !g_ascii_string_to_signed(realtime_offset, 10, INT64_MIN, INT64_MAX, &offset_ns, NULL))
+		return NULL;
+	date = g_date_time_new_from_unix_utc((int64_t)(time_ns + offset_ns) / (int64_t)SECOND);
+	return g_date_time_format(date, "%F %T UTC");
 }

@@ -19,6 +19,8 @@ struct pl_unit_text {
 struct pl_unit_text pl_format_duration(uint64_t ns);
 struct pl_unit_text pl_format_size(uint64_t bytes);
 struct pl_unit_text pl_format_count(uint64_t count);
+/* By a trace's "realtime_offset_ns". NULL if that is NULL, and else the caller frees it. */
+char *pl_format_date(const char *realtime_offset, uint64_t time_ns);
 
 /* Strings that last until the end of the statement. */
 #define duration_text(ns) (pl_format_duration(ns).text) /* "30.2 ms" */

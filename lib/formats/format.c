@@ -28,7 +28,7 @@ void pl_format_register(const struct pl_format *format)
 		.name = format->name,
 		.summary = format->summary,
 		.extensions = format->extensions ?: "",
-		.readable = format->import,
+		.readable = format->import || format->sniff,
 		.writable = format->export,
 	};
 }
@@ -59,7 +59,8 @@ const struct pl_format *pl_format_find(const char *name, enum pl_format_use use)
 		const struct pl_format *format = formats[i].format;
 
 		if (!g_ascii_strcasecmp(format->name, name) &&
-		    (use == PL_FORMAT_READ ? !!format->import : !!format->export))
+		    (use == PL_FORMAT_READ ? formats[i].description.readable :
+					     formats[i].description.writable))
 			return format;
 	}
 	pl_set_message("'%s' is not a format that can be %s; these are: %s", name,

@@ -30,6 +30,7 @@ struct pl_format {
 	const char *name;
 	const char *summary;
 	const char *extensions; /* of output files: ".pftrace .perfetto-trace" */
+	bool is_binary; /* so it is not written to a terminal */
 	bool takes_stream; /* export() heeds the job's @stream */
 
 	/* @head is the first PL_SNIFF_SIZE bytes or all there are, after gzip, and then a NUL. */
@@ -55,6 +56,8 @@ void pl_format_register(const struct pl_format *format);
 int pl_export_write(struct pl_export *job, const void *data, size_t size);
 /* Call it about once a batch, and return its error: the user may have cancelled. */
 int pl_export_progress(struct pl_export *job, uint64_t done, uint64_t total);
+/* The same as a perfloom_progress_fn, whose data is the job. */
+int pl_export_progress_fn(uint64_t done, uint64_t total, void *job);
 /* Tells the user of something that the format has no place for: "the stream 'memory'". */
 void pl_export_omit(struct pl_export *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -51,6 +51,11 @@ int pl_export_progress(struct pl_export *job, uint64_t done, uint64_t total)
 	return error < 0 ? pl_error(error, "cancelled") : 0;
 }
 
+int pl_export_progress_fn(uint64_t done, uint64_t total, void *job)
+{
+	return pl_export_progress(job, done, total);
+}
+
 void pl_export_omit(struct pl_export *job, const char *format, ...)
 {
 	GString *omitted = job->sink->omitted;
