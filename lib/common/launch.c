@@ -170,13 +170,11 @@ static void stop_forwarding(const struct pl_launch *launch)
 		sigaction(forwarded_signals[i], &displaced_actions[i], NULL);
 }
 
-static int reap(struct pl_launch *launch, int options)
+static int reap(struct pl_launch *launch)
 {
-	pid_t pid = TEMP_FAILURE_RETRY(waitpid(launch->pid, &launch->status, options));
+	pid_t pid = TEMP_FAILURE_RETRY(waitpid(launch->pid, &launch->status, 0));
 	int result = pid < 0 ? pl_system_error("cannot wait for %s", launch->command) : 1;
 
-	if (!pid)
-		return 0;
 	stop_forwarding(launch);
 	launch->ended = true;
 	close_once(&launch->pidfd);
@@ -184,21 +182,36 @@ static int reap(struct pl_launch *launch, int options)
 	return result;
 }
 
+static bool is_gone(const struct pl_launch *launch, int options)
+{
+	siginfo_t info = { 0 };
+
+	return TEMP_FAILURE_RETRY(waitid(P_PID, launch->pid, &info, WEXITED | WNOWAIT | options)) ||
+	       info.si_pid;
+}
+
+bool pl_launch_has_exited(const struct pl_launch *launch, int timeout_ms)
+{
+	if (launch->ended)
+		return true;
+	if (timeout_ms < 0)
+		return is_gone(launch, 0);
+	while (!is_gone(launch, WNOHANG)) {
+		struct pollfd end = { .fd = launch->pidfd, .events = POLLIN };
+		int step_ms = end.fd < 0 ? MIN(timeout_ms, CHECK_INTERVAL_MS) : timeout_ms;
+
+		if (!timeout_ms)
+			return false;
+		timeout_ms = poll(&end, 1, step_ms) ? 0 : timeout_ms - step_ms;
+	}
+	return true;
+}
+
 int pl_launch_wait(struct pl_launch *launch, int timeout_ms)
 {
 	if (launch->ended)
 		return 1;
-	if (timeout_ms < 0)
-		return reap(launch, 0);
-	for (;;) {
-		struct pollfd end = { .fd = launch->pidfd, .events = POLLIN };
-		int step_ms = end.fd < 0 ? MIN(timeout_ms, CHECK_INTERVAL_MS) : timeout_ms;
-		int result = reap(launch, WNOHANG);
-
-		if (result || !timeout_ms)
-			return result;
-		timeout_ms = poll(&end, 1, step_ms) ? 0 : timeout_ms - step_ms;
-	}
+	return pl_launch_has_exited(launch, timeout_ms) ? reap(launch) : 0;
 }
 
 int pl_launch_exit_code(const struct pl_launch *launch)
@@ -213,5 +226,5 @@ void pl_launch_cancel(struct pl_launch *launch)
 	if (launch->ended || launch->pid <= 0)
 		return;
 	kill(launch->pid, SIGKILL);
-	reap(launch, 0);
+	reap(launch);
 }

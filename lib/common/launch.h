@@ -36,6 +36,8 @@ int pl_launch_release(struct pl_launch *launch);
  * A negative timeout waits for the end, through any signal.
  */
 int pl_launch_wait(struct pl_launch *launch, int timeout_ms);
+/* Waits likewise, but leaves the child unreaped, so that /proc still has its totals. */
+bool pl_launch_has_exited(const struct pl_launch *launch, int timeout_ms);
 
 /* What a shell would report for the ended child: its exit code, or 128 + signal. */
 int pl_launch_exit_code(const struct pl_launch *launch);
