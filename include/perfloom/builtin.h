@@ -187,6 +187,9 @@ enum perfloom_quality {
 	PERFLOOM_QUALITY_UNSUPPORTED,
 };
 
+/* "exact", "not_counted" and so on, as files and JSON spell them. */
+PERFLOOM_API const char *perfloom_quality_name(enum perfloom_quality quality);
+
 /* "counters": polled readings. */
 struct perfloom_counter_entry {
 	double value;

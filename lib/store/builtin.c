@@ -194,3 +194,8 @@ const struct perfloom_schema *perfloom_builtin_schema(enum perfloom_builtin stre
 {
 	return (size_t)stream < G_N_ELEMENTS(schemas) ? &schemas[stream] : NULL;
 }
+
+const char *perfloom_quality_name(enum perfloom_quality quality)
+{
+	return quality <= PERFLOOM_QUALITY_UNSUPPORTED ? qualities[quality].name : "unknown";
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <string.h>
+
+#include "counters/sensor.h"
+
+static const struct input_kind {
+	const char *files;
+	const char *name;
+	const char *description;
+	const char *unit;
+	double scale;
+	bool cumulative;
+} input_kinds[] = {
+	{ "temp+([0-9])_input", "temperature", "Temperature", "C", 1e-3 },
+	{ "power+([0-9])_input", "power", "Power drawn", "W", 1e-6 },
+	{ "power+([0-9])_average", "power", "Power drawn, as the device averages it", "W", 1e-6 },
+	{ "energy+([0-9])_input", "energy", "Energy used", "J", 1e-6, .cumulative = true },
+	{ "freq+([0-9])_input", "frequency", "Clock frequency", "MHz", 1e-6 },
+	{ "in+([0-9])_input", "voltage", "Voltage", "V", 1e-3 },
+	{ "fan+([0-9])_input", "fan", "Fan speed", "rpm", 1 },
+};
+
+/* The driver's label for an input, or else its number if there are several. */
+static char *label_of(const char *folder, const char *file, bool several)
+{
+	g_autofree char *channel = g_strndup(file, strcspn(file, "_"));
+	g_autofree char *label_file = g_strconcat(channel, "_label", NULL);
+	char *label = pl_read_attribute(folder, label_file);
+
+	return label || !several ? label : g_strdup(strpbrk(channel, "0123456789"));
+}
+
+static void add_inputs(struct perfloom_source *source, const char *prefix, const char *folder,
+		       const char *power_state, const struct input_kind *kind)
+{
+	g_auto(GStrv) files = pl_list_folder(folder, kind->files);
+
+	for (char **file = files; *file; file++) {
+		g_autofree char *label = label_of(folder, *file, files[1]);
+		g_autofree char *name = pl_sensor_name(prefix, kind->name, label);
+		g_autofree char *path = g_build_filename(folder, *file, NULL);
+		struct perfloom_counter_info info = {
+			.name = name,
+			.description = kind->description,
+			.unit = kind->unit,
+			.type = PERFLOOM_COUNTER_FLOAT,
+			.kind = kind->cumulative ? PERFLOOM_COUNTER_CUMULATIVE :
+						   PERFLOOM_COUNTER_INSTANTANEOUS,
+		};
+
+		pl_sensor_add(source, info,
+			      (struct pl_sensor){ path, power_state, .scale = kind->scale });
+	}
+}
+
+void pl_hwmon_add(struct perfloom_source *source, const char *prefix, const char *folder,
+		  const char *power_state)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(input_kinds); i++)
+		add_inputs(source, prefix, folder, power_state, &input_kinds[i]);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The source of perf events, which either perf_event_open() or the module programs. */
+#ifndef PL_COUNTERS_PERF_H
+#define PL_COUNTERS_PERF_H
+
+#include "counters/event.h"
+
+/* One part of an event, on one thread or one CPU. It starts disabled. */
+struct pl_event_request {
+	const struct pl_event *event;
+	const struct pl_event_part *part;
+	int tid; /* or -1 */
+	int cpu; /* or -1 */
+	bool inherit;
+	bool from_exec;
+};
+
+struct pl_event_backend {
+	const char *name;
+	/* A descriptor or a negative errno. @control is the module's, if this is the module. */
+	int (*open)(int control, const struct pl_event_request *request);
+	void (*enable)(int fd, bool enabled);
+	int (*read)(int fd, struct pl_event_count *count);
+	/* What would lift a refusal. */
+	const char *(*remedy)(void);
+};
+
+struct pl_event_source {
+	const struct pl_event_backend *backend;
+	int control;
+	struct pl_pmus *pmus;
+	struct perfloom_source *source;
+};
+
+extern const struct pl_event_backend pl_perf_backend;
+
+/* Takes over @control, which may be -1. */
+struct perfloom_source *pl_event_source_new(const struct pl_event_backend *backend, int control,
+					    const char *sysfs);
+/* The events behind @source, or NULL if it is a source of another kind. */
+struct pl_event_source *pl_event_source_of(const struct perfloom_source *source);
+
+/* Counting, for the source's operations. */
+int pl_events_open(void *data, const struct perfloom_monitor_options *target,
+		   struct perfloom_counter_value *values, size_t count, void **state);
+void pl_events_start(void *state);
+int pl_events_read(void *state, struct perfloom_counter_value *values, size_t count);
+void pl_events_stop(void *state);
+void pl_events_close(void *state);
+
+#endif

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Counting perf events: one descriptor for each type of core and each thread or CPU. */
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "counters/perf.h"
+
+struct descriptor {
+	int fd;
+	uint32_t part;
+};
+
+struct counted_event {
+	struct pl_event event;
+	GArray *descriptors;
+	bool per_thread;
+	bool from_exec;
+	struct pl_event_count last;
+};
+
+struct counting {
+	const struct pl_event_source *events;
+	size_t count;
+	struct counted_event counted[];
+};
+
+/* A large machine needs more descriptors than the usual soft limit allows. */
+static bool raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
+		return false;
+	limit.rlim_cur = limit.rlim_max;
+	return !setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int open_descriptor(const struct pl_event_source *events, struct counted_event *counted,
+			   const struct pl_event_request *request)
+{
+	struct descriptor descriptor = { events->backend->open(events->control, request),
+					 request->part - counted->event.parts };
+
+	if (descriptor.fd == -EMFILE && raise_descriptor_limit())
+		descriptor.fd = events->backend->open(events->control, request);
+	if (descriptor.fd < 0)
+		return descriptor.fd;
+	g_array_append_val(counted->descriptors, descriptor);
+	return 0;
+}
+
+static int open_on_cpus(const struct pl_event_source *events, struct counted_event *counted,
+			const struct pl_event_part *part, const char *cpu_list)
+{
+	struct pl_event_request request = { &counted->event, part, .tid = -1 };
+	cpu_set_t cpus = events->pmus->online;
+	int error = 0;
+
+	if (cpu_list && !pl_event_is_device(&counted->event))
+		pl_parse_cpu_list(cpu_list, &cpus);
+	if (part->pmu)
+		CPU_AND(&cpus, &cpus, &part->pmu->cpus);
+	CPU_AND(&cpus, &cpus, &events->pmus->online);
+	for (request.cpu = 0; !error && request.cpu < CPU_SETSIZE; request.cpu++) {
+		if (CPU_ISSET(request.cpu, &cpus))
+			error = open_descriptor(events, counted, &request);
+	}
+	return error;
+}
+
+static int open_on_threads(const struct pl_event_source *events, struct counted_event *counted,
+			   const struct pl_event_part *part,
+			   const struct perfloom_monitor_options *target)
+{
+	struct pl_event_request request = {
+		&counted->event,
+		part,
+		.tid = target->pid,
+		.cpu = -1,
+		.inherit = target->scope == PERFLOOM_MONITOR_PROCESS,
+		.from_exec = target->from_exec,
+	};
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", target->pid);
+	g_auto(GStrv) tids = request.inherit && !request.from_exec ? pl_list_folder(folder, "*") :
+								     NULL;
+
+	if (!tids || !*tids)
+		return open_descriptor(events, counted, &request);
+	for (char **tid = tids; *tid; tid++) {
+		int error;
+
+		request.tid = atoi(*tid);
+		error = open_descriptor(events, counted, &request);
+		if (error && error != -ESRCH)
+			return error;
+	}
+	return 0;
+}
+
+static void close_descriptors(struct counted_event *counted)
+{
+	for (size_t i = 0; i < counted->descriptors->len; i++)
+		close(g_array_index(counted->descriptors, struct descriptor, i).fd);
+	g_array_set_size(counted->descriptors, 0);
+}
+
+static int open_parts(const struct pl_event_source *events, struct counted_event *counted,
+		      const struct perfloom_monitor_options *target)
+{
+	int error = 0;
+
+	for (size_t i = 0; !error && i < counted->event.nr_parts; i++) {
+		const struct pl_event_part *part = &counted->event.parts[i];
+
+		error = counted->per_thread ? open_on_threads(events, counted, part, target) :
+					      open_on_cpus(events, counted, part, target->cpus);
+	}
+	if (!error && !counted->descriptors->len)
+		error = counted->per_thread ? -ESRCH : -ENXIO;
+	if (error)
+		close_descriptors(counted);
+	return error;
+}
+
+static const char *cause_of(const struct pl_event_source *events, int error)
+{
+	switch (-error) {
+	case EACCES:
+	case EPERM:
+		return events->backend->remedy();
+	case ENOENT:
+	case EINVAL:
+	case EOPNOTSUPP:
+		return "the PMU cannot count this event, or not in this way";
+	case ENOSYS:
+		return "this kernel or sandbox has no perf events";
+	case EBUSY:
+		return "another program has the PMU to itself";
+	case ESRCH:
+		return "no such process";
+	case ENXIO:
+		return "none of the chosen CPUs can count it";
+	default:
+		return g_strerror(-error);
+	}
+}
+
+static bool is_denial(int error)
+{
+	return pl_quality_of_error(error) == PERFLOOM_QUALITY_DENIED;
+}
+
+static void open_event(const struct pl_event_source *events, struct counted_event *counted,
+		       const struct perfloom_monitor_options *target,
+		       struct perfloom_counter_value *value)
+{
+	struct pl_event *event = &counted->event;
+	int error;
+
+	if (event->exclude_kernel && pl_event_needs_kernel(event)) {
+		pl_value_explain(value, PERFLOOM_QUALITY_UNSUPPORTED,
+				 "it happens only in the kernel, which its name excludes");
+		return;
+	}
+	error = open_parts(events, counted, target);
+	if (is_denial(error) && counted->per_thread && !event->levels_given &&
+	    !pl_event_needs_kernel(event)) {
+		event->exclude_kernel = event->exclude_hypervisor = true;
+		/* Some PMUs cannot leave the kernel out, and then the denial is the real cause. */
+		error = open_parts(events, counted, target);
+		error = error == -EINVAL ? -EACCES : error;
+		if (!pl_event_is_clock(event))
+			pl_value_explain(value, PERFLOOM_QUALITY_EXACT, "user space only");
+	}
+	if (!error)
+		return;
+	if (!event->parts[0].pmu && !pl_event_is_software(event) && !events->pmus->nr_cores)
+		pl_value_explain(value, PERFLOOM_QUALITY_UNSUPPORTED,
+				 "this machine has no CPU PMU; most virtual machines hide it");
+	else
+		pl_value_explain(value, pl_quality_of_error(error), "%s", cause_of(events, error));
+}
+
+int pl_events_open(void *data, const struct perfloom_monitor_options *target,
+		   struct perfloom_counter_value *values, size_t count, void **state)
+{
+	struct counting *counting =
+		g_malloc0(sizeof(*counting) + count * sizeof(struct counted_event));
+	const struct pl_event_source *events = data;
+
+	counting->events = events;
+	counting->count = count;
+	for (size_t i = 0; i < count; i++) {
+		const char *name = pl_counter_at(events->source, values[i].counter)->info.name;
+		struct counted_event *counted = &counting->counted[i];
+
+		counted->descriptors = g_array_new(FALSE, FALSE, sizeof(struct descriptor));
+		if (pl_event_parse(events->pmus, name, &counted->event)) {
+			pl_value_explain(&values[i], PERFLOOM_QUALITY_UNSUPPORTED,
+					 "the event has gone, or needs more terms");
+			continue;
+		}
+		counted->per_thread = target->scope != PERFLOOM_MONITOR_SYSTEM &&
+				      !pl_event_is_device(&counted->event);
+		counted->from_exec = counted->per_thread && target->from_exec;
+		open_event(events, counted, target, &values[i]);
+	}
+	*state = counting;
+	return 0;
+}
+
+static void enable_event(const struct counting *counting, const struct counted_event *counted,
+			 bool enabled)
+{
+	for (size_t i = 0; i < counted->descriptors->len; i++)
+		counting->events->backend->enable(
+			g_array_index(counted->descriptors, struct descriptor, i).fd, enabled);
+}
+
+void pl_events_start(void *state)
+{
+	struct counting *counting = state;
+
+	for (size_t i = 0; i < counting->count; i++) {
+		if (!counting->counted[i].from_exec)
+			enable_event(counting, &counting->counted[i], true);
+	}
+}
+
+/* Levels go on, since stopping some of them counts as a read. */
+void pl_events_stop(void *state)
+{
+	struct counting *counting = state;
+
+	for (size_t i = 0; i < counting->count; i++) {
+		if (counting->counted[i].event.reading == PL_READING_TOTAL)
+			enable_event(counting, &counting->counted[i], false);
+	}
+}
+
+/*
+ * A thread's event is enabled on every type of core at once, but runs on one at a time. So its
+ * running times add up to one enabled time, not to their sum.
+ */
+static int add_up(const struct counting *counting, const struct counted_event *counted,
+		  struct pl_event_count *sum)
+{
+	uint64_t enabled_ns[PL_MAX_CORE_TYPES] = { 0 };
+
+	for (size_t i = 0; i < counted->descriptors->len; i++) {
+		struct descriptor descriptor = g_array_index(counted->descriptors,
+							     struct descriptor, i);
+		struct pl_event_count count;
+		int error = counting->events->backend->read(descriptor.fd, &count);
+
+		if (error)
+			return error;
+		sum->count += count.count;
+		sum->running_ns += count.running_ns;
+		enabled_ns[counted->per_thread ? descriptor.part : 0] += count.enabled_ns;
+	}
+	sum->enabled_ns = enabled_ns[0];
+	for (size_t i = 1; counted->per_thread && i < counted->event.nr_parts; i++)
+		sum->enabled_ns = MIN(sum->enabled_ns, enabled_ns[i]);
+	return 0;
+}
+
+static void read_event(const struct counting *counting, struct counted_event *counted,
+		       struct perfloom_counter_value *value)
+{
+	struct pl_event_count sum = { 0 };
+	int error = add_up(counting, counted, &sum);
+
+	if (error) {
+		pl_value_explain(value, pl_quality_of_error(error), "reading it failed: %s",
+				 g_strerror(-error));
+	} else if (counted->from_exec && !sum.enabled_ns) {
+		pl_value_explain(value, PERFLOOM_QUALITY_NOT_COUNTED, "the command has not run");
+	} else if (counted->event.reading == PL_READING_TOTAL) {
+		value->count = sum.count;
+		value->value = (double)sum.count * counted->event.scale;
+		value->enabled_ns = sum.enabled_ns;
+		value->running_ns = sum.running_ns;
+	} else {
+		value->value = pl_event_level(&counted->event, &counted->last, &sum);
+		counted->last = sum;
+	}
+}
+
+int pl_events_read(void *state, struct perfloom_counter_value *values, size_t count)
+{
+	struct counting *counting = state;
+
+	for (size_t i = 0; i < count; i++) {
+		if (counting->counted[i].descriptors->len)
+			read_event(counting, &counting->counted[i], &values[i]);
+	}
+	return 0;
+}
+
+void pl_events_close(void *state)
+{
+	struct counting *counting = state;
+
+	for (size_t i = 0; i < counting->count; i++) {
+		close_descriptors(&counting->counted[i]);
+		g_array_unref(counting->counted[i].descriptors);
+	}
+	g_free(counting);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "counters/tally.h"
+
+#include <math.h>
+
+#include "counters/source.h"
+
+void pl_tally_init(struct pl_tally *tally, const struct perfloom_counter_info *info)
+{
+	*tally = (struct pl_tally){ .type = info->type, .kind = info->kind };
+}
+
+static void add_to_span(struct pl_tally_span *span, const struct perfloom_counter_value *reading,
+			double weight)
+{
+	span->peak = span->weight ? MAX(span->peak, reading->value) : reading->value;
+	span->weighted_sum += reading->value * weight;
+	span->weight += weight;
+	span->last_known = *reading;
+}
+
+void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *reading,
+		  uint64_t since_last_ns)
+{
+	struct perfloom_counter_value *latest = &tally->latest;
+
+	*latest = *reading;
+	if (latest->reason)
+		latest->reason = g_intern_string(latest->reason);
+	if (pl_type_is_integer(tally->type))
+		latest->value = (double)latest->count;
+	if (pl_quality_is_known(latest->quality) && !isfinite(latest->value))
+		pl_value_explain(latest, PERFLOOM_QUALITY_NOT_COUNTED, "the source gave no number");
+	if (!pl_quality_is_known(latest->quality))
+		return;
+	add_to_span(&tally->total, latest, (double)MAX(since_last_ns, 1));
+	add_to_span(&tally->interval, latest, (double)MAX(since_last_ns, 1));
+}
+
+static struct perfloom_counter_value difference(const struct pl_tally *tally,
+						const struct perfloom_counter_value *start)
+{
+	struct perfloom_counter_value value = tally->latest;
+
+	if (!pl_quality_is_known(value.quality))
+		return value;
+	value.count -= MIN(start->count, value.count);
+	value.value = pl_type_is_integer(tally->type) ? (double)value.count :
+							value.value - start->value;
+	value.enabled_ns -= MIN(start->enabled_ns, value.enabled_ns);
+	value.running_ns -= MIN(start->running_ns, value.running_ns);
+	if (value.running_ns >= value.enabled_ns)
+		return value;
+	if (!value.running_ns) {
+		pl_value_explain(&value, PERFLOOM_QUALITY_NOT_COUNTED,
+				 "it never got a hardware counter");
+		return value;
+	}
+	value.quality = PERFLOOM_QUALITY_SCALED;
+	value.value *= (double)value.enabled_ns / (double)value.running_ns;
+	pl_value_set(&value, pl_type_is_integer(tally->type) ? round(value.value) : value.value);
+	return value;
+}
+
+static struct perfloom_counter_value value_over(const struct pl_tally *tally,
+						const struct pl_tally_span *span)
+{
+	struct perfloom_counter_value value = tally->latest;
+
+	if (tally->kind == PERFLOOM_COUNTER_INSTANTANEOUS && span->weight) {
+		value = span->last_known;
+		value.reason = tally->latest.reason;
+		value.mean = span->weighted_sum / span->weight;
+		value.peak = span->peak;
+	} else {
+		if (tally->kind == PERFLOOM_COUNTER_CUMULATIVE)
+			value = difference(tally, &span->start);
+		value.mean = value.peak = NAN;
+	}
+	if (!pl_quality_is_known(value.quality)) {
+		value.value = NAN;
+		value.count = UINT64_MAX;
+	}
+	return value;
+}
+
+struct perfloom_counter_value pl_tally_total(const struct pl_tally *tally)
+{
+	return value_over(tally, &tally->total);
+}
+
+struct perfloom_counter_value pl_tally_take_interval(struct pl_tally *tally)
+{
+	struct perfloom_counter_value value = value_over(tally, &tally->interval);
+
+	tally->interval = (struct pl_tally_span){ .start = tally->total.last_known };
+	return value;
+}
