@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Work whose counts are known in advance. */
+#ifndef SELFTESTS_KNOWN_WORK_H
+#define SELFTESTS_KNOWN_WORK_H
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* One page fault for each of @pages. */
+__attribute__((no_sanitize("address"))) static inline void touch_pages(size_t pages)
+{
+	size_t page = (size_t)getpagesize(), size = pages * page;
+	volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		abort();
+	madvise((void *)memory, size, MADV_NOHUGEPAGE);
+	for (size_t at = 0; at < size; at += page)
+		memory[at] = 1;
+	munmap((void *)memory, size);
+}
+
+/* @count is even, and not 0. */
+static inline void run_instructions(uint64_t count)
+{
+#ifdef __aarch64__
+	asm volatile("1: subs %0, %0, #2; b.ne 1b" : "+r"(count) : : "cc");
+#else
+	asm volatile("1: sub $2, %0; jnz 1b" : "+r"(count) : : "cc");
+#endif
+}
+
+#endif
