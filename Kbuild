@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+
+obj-m := perfloom.o
+
+perfloom-y += kmod/access.o
+perfloom-y += kmod/area.o
+perfloom-y += kmod/attachment.o
+perfloom-y += kmod/clock.o
+perfloom-y += kmod/control.o
+perfloom-y += kmod/domain.o
+perfloom-y += kmod/doorbell.o
+perfloom-y += kmod/emit.o
+perfloom-y += kmod/main.o
+perfloom-y += kmod/probe.o
+perfloom-y += kmod/quota.o
+perfloom-y += kmod/ring.o
+perfloom-y += kmod/sched.o
+perfloom-y += kmod/scope.o
+perfloom-y += kmod/session.o
+perfloom-y += kmod/session_file.o
+
+ccflags-y := -I$(src)/include

@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The interface of perfloom.ko, and the layout of rings and records on both back ends.
+ * Documentation/kernel-abi.md has the protocol. Reserved fields and unknown flags must be zero.
+ */
+#ifndef _UAPI_LINUX_PERFLOOM_H
+#define _UAPI_LINUX_PERFLOOM_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define PERFLOOM_CONTROL_DEVICE "/dev/perfloom"
+#define PERFLOOM_EMIT_DEVICE "/dev/perfloom-emit"
+
+/* Records */
+
+/*
+ * Every record begins with this, and takes a multiple of 16 bytes. With PERFLOOM_REC_HAS_PAYLOAD
+ * in its type, @data bytes follow. Readers pass over types that they do not know.
+ */
+struct perfloom_record {
+	__u32 tag; /* the type in the low 8 bits, a thread id above */
+	union {
+		struct {
+			__u16 index;
+			__u16 data;
+		};
+		__u32 peer; /* scheduler records: a detail in the low 8 bits, a thread id above */
+	};
+	__u64 time; /* in ticks of the packet's clock */
+};
+
+#define PERFLOOM_REC_ALIGN 16u
+#define PERFLOOM_REC_HAS_PAYLOAD 0x80u
+
+#define PERFLOOM_TAG(low, tid) ((__u32)(low) | (__u32)(tid) << 8)
+#define PERFLOOM_TAG_LOW(tag) ((tag)&0xffu)
+#define PERFLOOM_TAG_TID(tag) ((tag) >> 8)
+
+/* The size of a record with @length bytes of payload. */
+#define PERFLOOM_REC_SIZE(length) (((__u32)(length) + 31u) & ~15u)
+
+/* Thread ids are those of the session's pid namespace, or one of these. */
+#define PERFLOOM_TID_IDLE 0u
+#define PERFLOOM_TID_ALIAS 0x400000u /* and up: made up by a writer that cannot learn its id */
+#define PERFLOOM_TID_OUTSIDE 0xffffffu
+
+/* In every ring. */
+#define PERFLOOM_REC_PACKET 0x01u /* opens a packet; @index is its PERFLOOM_CLOCK_* */
+#define PERFLOOM_REC_PAD 0x02u /* the rest of the packet is empty; @index has PERFLOOM_PAD_* */
+#define PERFLOOM_REC_SLOT 0x03u /* spill ring: commits @data bytes; @time is its own position */
+
+#define PERFLOOM_PAD_LOSSES (1u << 0) /* records are lost from here until the next packet */
+
+/* In user rings. In the first five, @index is the region's depth in its thread, from 1. */
+#define PERFLOOM_REC_BEGIN 0x10u /* @data is the registry id of a PERFLOOM_ENTRY_SITE */
+#define PERFLOOM_REC_END 0x11u
+#define PERFLOOM_REC_BEGIN_TEXT 0x90u /* the name */
+#define PERFLOOM_REC_BEGIN_IN 0x91u /* the category, a NUL, the name */
+#define PERFLOOM_REC_ARGUMENT 0x92u /* 8 bytes of value, a type byte, the name, a NUL, the text */
+#define PERFLOOM_REC_MARK 0x93u /* the name */
+#define PERFLOOM_REC_FRAME 0x94u /* the name */
+#define PERFLOOM_REC_VALUE 0x95u /* a double, the name */
+#define PERFLOOM_REC_FLOW 0x96u /* a 64-bit id; @index is 0 (begin), 1 (step) or 2 (end) */
+#define PERFLOOM_REC_WRITER 0x97u /* struct perfloom_task, before a thread's first record */
+
+/* In kernel rings. */
+#define PERFLOOM_REC_SWITCH 0x20u /* @tag's thread leaves as PERFLOOM_OFF_*; @peer's comes on */
+#define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_CAUSE_* */
+#define PERFLOOM_REC_TASK 0xa0u /* struct perfloom_task */
+#define PERFLOOM_REC_CLOCK 0xa1u /* struct perfloom_clock_pair */
+
+#define PERFLOOM_OFF_RUNNABLE 0u
+#define PERFLOOM_OFF_SLEEPING 1u
+#define PERFLOOM_OFF_UNINTERRUPTIBLE 2u
+#define PERFLOOM_OFF_IO_WAIT 3u
+#define PERFLOOM_OFF_STOPPED 4u
+#define PERFLOOM_OFF_DEAD 5u
+
+#define PERFLOOM_BY_TASK 0x00u /* only then does @peer name a waker */
+#define PERFLOOM_BY_IRQ 0x01u
+#define PERFLOOM_BY_SOFTIRQ 0x02u
+#define PERFLOOM_BY_MASK 0x0fu
+#define PERFLOOM_CAUSE_TIMER 0x10u
+#define PERFLOOM_CAUSE_NETWORK 0x20u
+#define PERFLOOM_CAUSE_DISK 0x30u
+#define PERFLOOM_CAUSE_SHIFT 4
+
+#define PERFLOOM_TASK_SEEN 0u
+#define PERFLOOM_TASK_FORKED 1u /* from a writer: it has not recorded since its fork or exec */
+#define PERFLOOM_TASK_EXECUTED 2u
+#define PERFLOOM_TASK_RENAMED 3u
+#define PERFLOOM_TASK_EXITED 4u
+#define PERFLOOM_TASK_LEFT 5u /* its credentials changed, and the owner may not follow it */
+#define PERFLOOM_TASK_BYSTANDER 6u /* not covered, but about to preempt a thread that is */
+
+struct perfloom_task {
+	__u32 tid;
+	__u32 pid;
+	__u32 parent; /* FORKED: the thread that made it */
+	__u16 status; /* EXITED: as wait() gives it */
+	__u8 event; /* PERFLOOM_TASK_* */
+	__u8 reserved;
+	char name[16]; /* padded with NULs */
+};
+
+#define PERFLOOM_CLOCK_BOOTTIME 0u /* nanoseconds, in the initial time namespace */
+#define PERFLOOM_CLOCK_COUNTER 1u /* the TSC, or CNTVCT_EL0 */
+
+struct perfloom_clock_pair {
+	__u64 ticks;
+	__u64 boottime_ns;
+	__u64 realtime_ns;
+};
+
+/* Rings */
+
+#define PERFLOOM_MODE_DROP 0u
+#define PERFLOOM_MODE_WAIT 1u /* kernel rings still drop */
+#define PERFLOOM_MODE_OVERWRITE 2u
+
+#define PERFLOOM_RING_MIN (16u << 10)
+#define PERFLOOM_RING_MAX (1u << 30)
+/* A ring has at least four packets. */
+#define PERFLOOM_PACKET_SIZE(ring) \
+	((ring) >= 0x80000u ? 0x10000u : (ring) >= 0x8000u ? (ring) / 8u : 0x1000u)
+#define PERFLOOM_USER_PAYLOAD_MAX 3072u
+
+/* What perfloom_ring.lost counts. */
+#define PERFLOOM_LOST_THREADS 0u
+#define PERFLOOM_LOST_SCHEDULER 2u
+#define PERFLOOM_LOST_REGIONS 3u
+#define PERFLOOM_LOST_MARKS 4u
+#define PERFLOOM_LOST_VALUES 5u
+#define PERFLOOM_LOST_FRAMES 6u
+#define PERFLOOM_LOST_FLOWS 7u
+#define PERFLOOM_LOST_COUNTERS 8u
+#define PERFLOOM_LOST_FENCES 9u
+#define PERFLOOM_LOST_SAMPLES 10u
+#define PERFLOOM_LOST_FIRST_STREAM 32u
+#define PERFLOOM_LOST_KINDS 448u
+
+/* Positions count bytes from the session's start. Position P lies at P modulo the ring's size. */
+struct perfloom_cursor {
+	__u64 tail; /* the reader has finished with all below; it stores with release */
+	__u64 stalled; /* PERFLOOM_MODE_WAIT: 1 + the tail at which a writer gave up waiting */
+	__u64 reserved[14];
+};
+
+struct perfloom_ring {
+	__u64 head; /* writers store with release; in a spill ring it only reserves */
+	__u64 reserved[15];
+	struct perfloom_cursor cursor; /* user rings only: see PERFLOOM_MMAP_CURSORS */
+	__u64 lost_total; /* rises after one of @lost has */
+	__u64 padding[31];
+	__u64 lost[PERFLOOM_LOST_KINDS];
+};
+
+/* A set of rings is an array of struct perfloom_ring, then the data of each. */
+#define PERFLOOM_RINGS_DATA(nr_rings) ((__u64)(nr_rings) * sizeof(struct perfloom_ring))
+#define PERFLOOM_RINGS_SIZE(nr_rings, ring_size) \
+	(PERFLOOM_RINGS_DATA(nr_rings) + (__u64)(nr_rings) * (ring_size))
+
+/* Domains */
+
+/* What the recorder asks of writers. The module passes it on unread. */
+struct perfloom_rules {
+	__u32 wait_ms; /* PERFLOOM_MODE_WAIT: how long a writer waits for a reader that is stuck */
+	__u32 flags;
+	char muted[504]; /* categories that are switched off, each ended by a NUL */
+	__u64 reserved[192];
+};
+
+struct perfloom_geometry {
+	__u64 session; /* an id, never 0 */
+	__u32 nr_cpus; /* a domain has a ring for each, then the spill ring */
+	__u32 ring_size;
+	__u32 mode; /* PERFLOOM_MODE_* */
+	__u32 clock; /* PERFLOOM_CLOCK_* */
+};
+
+#define PERFLOOM_ENTRY_SITE 1u /* the category, a NUL, the name */
+
+/* An entry of the registry. Its id is its offset in the domain, divided by 16. */
+struct perfloom_entry {
+	__u32 kind;
+	__u32 length; /* of the bytes that follow */
+};
+
+#define PERFLOOM_DOMAIN_WRITERS 2048u
+#define PERFLOOM_DOMAIN_BUCKETS 32768u
+#define PERFLOOM_DOMAIN_RINGS (1u << 20) /* where the registry ends and the rings begin */
+
+/*
+ * The memory that processes with equal credentials share. Any of them can write all of it, so
+ * believe nothing in it unchecked.
+ *
+ *   struct perfloom_domain | registry entries | struct perfloom_ring[] | ring data
+ */
+struct perfloom_domain {
+	__u32 live; /* 0 once the session has stopped or the mapping was revoked */
+	__u32 reserved;
+	struct perfloom_geometry geometry;
+	__u64 pid_namespace; /* portable back end: the inode of the recorder's */
+	__u64 padding[11];
+	__u32 registry_used; /* bytes of entries */
+	__u32 aliases_used;
+	__u64 spare[239];
+	struct perfloom_rules rules;
+	struct perfloom_task writers[PERFLOOM_DOMAIN_WRITERS]; /* by thread id; outlives wraps */
+	__u32 buckets[PERFLOOM_DOMAIN_BUCKETS]; /* the writers' hash table of entry ids */
+};
+
+#define PERFLOOM_DOMAIN_SIZE(nr_cpus, ring_size) \
+	(PERFLOOM_DOMAIN_RINGS + PERFLOOM_RINGS_SIZE((nr_cpus) + 1, ring_size))
+
+/* /dev/perfloom */
+
+#define PERFLOOM_IOC_TYPE 0xbf
+#define PERFLOOM_NAME_SIZE 64
+
+#define PERFLOOM_SESSION_SYSTEM (1u << 0) /* covers every process; needs CAP_PERFMON */
+#define PERFLOOM_SESSION_NO_SCHEDULER (1u << 1) /* no switches and no wake-ups */
+
+struct perfloom_create {
+	char name[PERFLOOM_NAME_SIZE]; /* of A-Z a-z 0-9 . _ -; empty for an anonymous session */
+	__u32 flags; /* PERFLOOM_SESSION_* */
+	__u32 mode;
+	__u32 user_ring_size; /* powers of two, from PERFLOOM_RING_MIN to PERFLOOM_RING_MAX */
+	__u32 kernel_ring_size;
+	__u64 rules; /* the address of a struct perfloom_rules, or 0 */
+	__u64 reserved[5];
+};
+
+#define PERFLOOM_OPEN_CONSUMER (1u << 0) /* may move the tails; one descriptor at a time */
+
+struct perfloom_open {
+	char name[PERFLOOM_NAME_SIZE];
+	__u32 flags;
+	__u32 reserved[7];
+};
+
+/* Both return a session descriptor with close-on-exec set. A new session's is its consumer. */
+#define PERFLOOM_IOC_CREATE _IOW(PERFLOOM_IOC_TYPE, 0x01, struct perfloom_create)
+#define PERFLOOM_IOC_OPEN _IOW(PERFLOOM_IOC_TYPE, 0x02, struct perfloom_open)
+
+/* A session descriptor */
+
+#define PERFLOOM_STATUS_STOPPED (1u << 0)
+
+struct perfloom_status {
+	struct perfloom_geometry geometry;
+	__u32 flags; /* PERFLOOM_SESSION_* */
+	__u32 state; /* PERFLOOM_STATUS_* */
+	__u32 nr_kernel_rings; /* ring i belongs to CPU i % nr_cpus */
+	__u32 kernel_ring_size;
+	__u32 nr_domains;
+	__u32 nr_refused; /* times that a limit kept a process from getting rings */
+	__u32 nr_elsewhere; /* times that a covered process fed another session */
+	__u32 padding;
+	struct perfloom_clock_pair start;
+	struct perfloom_clock_pair now; /* of a stopped session: its end */
+	__u64 reserved[19];
+};
+
+#define PERFLOOM_COVER_LAUNCHED (1u << 0) /* it is held before exec, and will feed this session */
+
+/* Covers a process, with its threads and its descendants, present and future. */
+struct perfloom_cover {
+	__u32 pid;
+	__u32 flags;
+	__u64 reserved[3];
+};
+
+struct perfloom_task_list {
+	__u64 tasks; /* the address of @capacity struct perfloom_task */
+	__u32 capacity;
+	__u32 count; /* out: of covered threads, which may be more than fitted */
+	__u64 reserved[2];
+};
+
+#define PERFLOOM_IOC_STATUS _IOR(PERFLOOM_IOC_TYPE, 0x10, struct perfloom_status)
+#define PERFLOOM_IOC_COVER _IOW(PERFLOOM_IOC_TYPE, 0x11, struct perfloom_cover)
+#define PERFLOOM_IOC_TASKS _IOWR(PERFLOOM_IOC_TYPE, 0x12, struct perfloom_task_list)
+/* Ends recording and frees the name. The rings stay readable until the last descriptor goes. */
+#define PERFLOOM_IOC_STOP _IO(PERFLOOM_IOC_TYPE, 0x13)
+
+/* Offsets for mmap(). Each is mapped shared and whole, and is writable only by the consumer. */
+#define PERFLOOM_MMAP_SHIFT 20
+#define PERFLOOM_MMAP_KERNEL_RINGS (0ull << PERFLOOM_MMAP_SHIFT) /* never writable */
+#define PERFLOOM_MMAP_CURSORS (1ull << PERFLOOM_MMAP_SHIFT) /* one for each kernel ring */
+#define PERFLOOM_MMAP_DOMAIN(index) ((16ull + (index)) << PERFLOOM_MMAP_SHIFT)
+
+/* /dev/perfloom-emit */
+
+#define PERFLOOM_ATTACH_FOREIGN (1u << 0) /* the session numbers threads differently */
+
+/* The session that the calling process feeds. Fails with ESRCH if there is none. */
+struct perfloom_attach {
+	struct perfloom_geometry geometry;
+	__u64 offset; /* at which to map the domain */
+	__u32 flags; /* PERFLOOM_ATTACH_* */
+	__u32 pid; /* the caller, as the session numbers it */
+	__u32 tid;
+	__u32 reserved[5];
+};
+
+#define PERFLOOM_IOC_ATTACH _IOR(PERFLOOM_IOC_TYPE, 0x20, struct perfloom_attach)
+
+/* A read-only page. Its first 32 bits change whenever ATTACH might give a new answer. */
+#define PERFLOOM_MMAP_DOORBELL 0ull
+
+#endif

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Loading and unloading. */
+#include <linux/module.h>
+#include <linux/tracepoint.h>
+
+#include "attachment.h"
+#include "devices.h"
+#include "doorbell.h"
+
+static int __init perfloom_init(void)
+{
+	int err = pl_doorbell_init();
+
+	if (err)
+		return err;
+	err = misc_register(&pl_emit_device);
+	if (err)
+		goto fail_emit;
+	err = misc_register(&pl_control_device);
+	if (err)
+		goto fail_control;
+	return 0;
+
+fail_control:
+	misc_deregister(&pl_emit_device);
+fail_emit:
+	pl_doorbell_exit();
+	return err;
+}
+
+/* Every session pins the module, so none is left. */
+static void __exit perfloom_exit(void)
+{
+	misc_deregister(&pl_control_device);
+	misc_deregister(&pl_emit_device);
+	tracepoint_synchronize_unregister();
+	pl_attachments_exit();
+	pl_doorbell_exit();
+}
+
+module_init(perfloom_init);
+module_exit(perfloom_exit);
+
+MODULE_DESCRIPTION("Per-CPU trace buffers for programs, the scheduler and counters");
+MODULE_LICENSE("Dual MIT/GPL");

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/list.h>
+#include <linux/mm.h>
+#include <linux/moduleparam.h>
+#include <linux/mutex.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "quota.h"
+
+static unsigned int user_memory_mb = 1024;
+module_param(user_memory_mb, uint, 0644);
+MODULE_PARM_DESC(user_memory_mb, "Most memory for each user but root, in MiB (default 1024)");
+
+static unsigned int memory_percent = 25;
+module_param(memory_percent, uint, 0644);
+MODULE_PARM_DESC(memory_percent, "Most memory for all users, in percent of RAM (default 25)");
+
+struct pl_account {
+	struct list_head node;
+	kuid_t user;
+	u64 bytes;
+};
+
+static DEFINE_MUTEX(accounts_lock);
+static LIST_HEAD(accounts);
+static u64 total_bytes;
+
+static struct pl_account *find_account(kuid_t user)
+{
+	struct pl_account *account;
+
+	list_for_each_entry(account, &accounts, node) {
+		if (uid_eq(account->user, user))
+			return account;
+	}
+	return NULL;
+}
+
+static int check_limits(kuid_t user, u64 used, u64 bytes)
+{
+	u64 machine_limit = (u64)(totalram_pages() / 100) * PAGE_SIZE *
+			    min(READ_ONCE(memory_percent), 100U);
+	u64 user_limit = (u64)READ_ONCE(user_memory_mb) * SZ_1M;
+
+	if (uid_eq(user, GLOBAL_ROOT_UID))
+		return total_bytes + bytes > machine_limit ? -ENOSPC : 0;
+
+	/* One user must not be able to lock all others out of a small machine. */
+	if (used + bytes > min(user_limit, machine_limit / 2))
+		return -EDQUOT;
+	return total_bytes + bytes > machine_limit ? -ENOSPC : 0;
+}
+
+static int charge_locked(struct pl_charge *charge, kuid_t user, u64 bytes)
+{
+	struct pl_account *account = find_account(user);
+	int err = check_limits(user, account ? account->bytes : 0, bytes);
+
+	if (err)
+		return err;
+
+	if (!account) {
+		account = kzalloc(sizeof(*account), GFP_KERNEL);
+		if (!account)
+			return -ENOMEM;
+		account->user = user;
+		list_add(&account->node, &accounts);
+	}
+	account->bytes += bytes;
+	total_bytes += bytes;
+	charge->account = account;
+	charge->bytes = bytes;
+	return 0;
+}
+
+int pl_charge(struct pl_charge *charge, kuid_t user, u64 bytes)
+{
+	int err;
+
+	mutex_lock(&accounts_lock);
+	err = charge_locked(charge, user, bytes);
+	mutex_unlock(&accounts_lock);
+	return err;
+}
+
+void pl_uncharge(struct pl_charge *charge)
+{
+	struct pl_account *account = charge->account;
+
+	if (!account)
+		return;
+
+	mutex_lock(&accounts_lock);
+	total_bytes -= charge->bytes;
+	account->bytes -= charge->bytes;
+	if (!account->bytes) {
+		list_del(&account->node);
+		kfree(account);
+	}
+	mutex_unlock(&accounts_lock);
+	charge->account = NULL;
+}

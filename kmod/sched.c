@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/binfmts.h>
+#include <linux/interrupt.h>
+#include <linux/percpu.h>
+#include <trace/events/irq.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+#include <trace/events/timer.h>
+
+#include "access.h"
+#include "attachment.h"
+#include "clock.h"
+#include "compat.h"
+#include "probe.h"
+#include "sched.h"
+#include "scope.h"
+
+/* What each CPU's interrupts are doing, as PERFLOOM_CAUSE_*, for the wake-ups that they make. */
+static DEFINE_PER_CPU(u8, hardirq_cause);
+static DEFINE_PER_CPU(u8, softirq_cause);
+
+/* The scheduler's tracepoints fire with interrupts off. */
+static __always_inline void record_pair(struct pl_session *session, u32 tag, u32 peer)
+{
+	struct pl_ring *ring = &session->rings.rings[smp_processor_id()];
+	struct perfloom_record *record;
+
+	record = pl_ring_reserve(ring, sizeof(*record), pl_clock_read(session->rings.clock),
+				 PERFLOOM_LOST_SCHEDULER);
+	if (likely(record)) {
+		record->tag = tag;
+		record->peer = peer;
+		pl_ring_commit(ring, sizeof(*record));
+	}
+}
+
+static u32 reason_for_leaving(bool preempt, struct task_struct *task, unsigned int state)
+{
+	/* A pending signal keeps a task runnable after it asked to sleep. */
+	if (preempt || state == TASK_RUNNING || task_is_running(task))
+		return PERFLOOM_OFF_RUNNABLE;
+	if (state & TASK_DEAD)
+		return PERFLOOM_OFF_DEAD;
+	if (state & (__TASK_STOPPED | __TASK_TRACED))
+		return PERFLOOM_OFF_STOPPED;
+	if (task->in_iowait)
+		return PERFLOOM_OFF_IO_WAIT;
+	if (state & (TASK_INTERRUPTIBLE | TASK_NOLOAD))
+		return PERFLOOM_OFF_SLEEPING;
+	return PERFLOOM_OFF_UNINTERRUPTIBLE;
+}
+
+/* Names the uncovered task that preempts a covered one, if the owner may know it. */
+static noinline u32 introduce_bystander(struct pl_session *session, struct task_struct *task)
+{
+	struct perfloom_task description;
+
+	if (!session->privileged && !pl_may_trace(session->owner, task))
+		return PERFLOOM_TID_OUTSIDE;
+
+	pl_scope_describe(session, task, PERFLOOM_TASK_BYSTANDER, &description);
+	if (description.tid != PERFLOOM_TID_OUTSIDE)
+		pl_scope_record(session, &description);
+	return description.tid;
+}
+
+static __always_inline u32 uncovered_tid(const struct task_struct *task)
+{
+	return task->pid ? PERFLOOM_TID_OUTSIDE : PERFLOOM_TID_IDLE;
+}
+
+static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	u32 reason = reason_for_leaving(preempt, prev, prev_state);
+	struct pl_session *session;
+
+	pl_probe_enter();
+	pl_attachments_recheck_current();
+	pl_for_each_session(session) {
+		bool has_prev = pl_scope_covers_current(session);
+		bool has_next = pl_scope_covers(session, next);
+		u32 from, to;
+
+		if ((!has_prev && !has_next) || (session->flags & PERFLOOM_SESSION_NO_SCHEDULER))
+			continue;
+
+		from = has_prev ? pl_scope_tid(session, prev) : uncovered_tid(prev);
+		if (has_next)
+			to = pl_scope_tid(session, next);
+		else if (reason == PERFLOOM_OFF_RUNNABLE && next->pid)
+			to = introduce_bystander(session, next);
+		else
+			to = uncovered_tid(next);
+		record_pair(session, PERFLOOM_TAG(PERFLOOM_REC_SWITCH, from),
+			    PERFLOOM_TAG(has_prev ? reason : PERFLOOM_OFF_RUNNABLE, to));
+	}
+	pl_probe_leave();
+}
+
+static u32 wake_context(const struct task_struct *task)
+{
+	u32 context = PERFLOOM_BY_TASK;
+
+	if (in_hardirq() || in_nmi())
+		context = PERFLOOM_BY_IRQ | __this_cpu_read(hardirq_cause);
+	else if (in_serving_softirq())
+		context = PERFLOOM_BY_SOFTIRQ | __this_cpu_read(softirq_cause);
+
+	return task->in_iowait ? (context & PERFLOOM_BY_MASK) | PERFLOOM_CAUSE_DISK : context;
+}
+
+static void probe_waking(void *unused, struct task_struct *task)
+{
+	struct pl_session *session;
+
+	pl_probe_enter();
+	pl_for_each_session(session) {
+		u32 context, waker = PERFLOOM_TID_IDLE;
+
+		if (!pl_scope_covers(session, task) ||
+		    (session->flags & PERFLOOM_SESSION_NO_SCHEDULER))
+			continue;
+
+		/* In an interrupt, current is a bystander. */
+		context = wake_context(task);
+		if ((context & PERFLOOM_BY_MASK) == PERFLOOM_BY_TASK)
+			waker = pl_scope_covers_current(session) ? pl_scope_tid(session, current) :
+								   PERFLOOM_TID_OUTSIDE;
+		record_pair(session, PERFLOOM_TAG(PERFLOOM_REC_WAKING, pl_scope_tid(session, task)),
+			    PERFLOOM_TAG(context, waker));
+	}
+	pl_probe_leave();
+}
+
+static void probe_timer_entry(void *unused, struct hrtimer *timer, ktime_t *now)
+{
+	if (in_hardirq())
+		this_cpu_write(hardirq_cause, PERFLOOM_CAUSE_TIMER);
+}
+
+static void probe_timer_exit(void *unused, struct hrtimer *timer)
+{
+	this_cpu_write(hardirq_cause, 0);
+}
+
+static void probe_softirq(void *unused, unsigned int vector)
+{
+	static const u8 causes[NR_SOFTIRQS] = {
+		[TIMER_SOFTIRQ] = PERFLOOM_CAUSE_TIMER,
+		[HRTIMER_SOFTIRQ] = PERFLOOM_CAUSE_TIMER,
+		[NET_TX_SOFTIRQ] = PERFLOOM_CAUSE_NETWORK,
+		[NET_RX_SOFTIRQ] = PERFLOOM_CAUSE_NETWORK,
+		[BLOCK_SOFTIRQ] = PERFLOOM_CAUSE_DISK,
+	};
+
+	this_cpu_write(softirq_cause, causes[vector]);
+}
+
+static void probe_fork(void *unused, PL_NEWTASK_PROBE_ARGS)
+{
+	struct perfloom_task description;
+	struct pl_session *session;
+
+	pl_probe_enter();
+	pl_for_each_session(session) {
+		bool has_parent = pl_scope_covers_current(session);
+
+		/* The child has not run yet, so nothing changes it under us. */
+		if (session->members)
+			assign_bit(task->pid, session->members,
+				   has_parent && (session->privileged ||
+						  pl_may_trace(session->owner, task)));
+		if (!pl_scope_covers(session, task))
+			continue;
+
+		pl_scope_describe(session, task, PERFLOOM_TASK_FORKED, &description);
+		description.parent = has_parent ? pl_scope_tid(session, current) : 0;
+		pl_scope_record(session, &description);
+	}
+	pl_probe_leave();
+}
+
+/* @task is current or, in a rename, a thread of its process or a kernel thread. */
+static void record_task(struct task_struct *task, u8 event, const char *new_name)
+{
+	struct perfloom_task description;
+	struct pl_session *session;
+
+	pl_probe_enter();
+	pl_for_each_session(session) {
+		if (!pl_scope_covers(session, task) ||
+		    (!session->privileged && !pl_scope_covers_current(session)))
+			continue;
+
+		pl_scope_describe(session, task, event, &description);
+		if (event == PERFLOOM_TASK_EXITED)
+			description.status = task->exit_code;
+		if (new_name)
+			strscpy_pad(description.name, new_name, sizeof(description.name));
+		pl_scope_record(session, &description);
+	}
+	pl_probe_leave();
+}
+
+static void probe_exec(void *unused, struct task_struct *task, pid_t old_pid,
+		       struct linux_binprm *program)
+{
+	record_task(task, PERFLOOM_TASK_EXECUTED, NULL);
+}
+
+static void probe_rename(void *unused, struct task_struct *task, const char *name)
+{
+	record_task(task, PERFLOOM_TASK_RENAMED, name);
+}
+
+static void probe_exit(void *unused, PL_EXIT_PROBE_ARGS)
+{
+	record_task(task, PERFLOOM_TASK_EXITED, NULL);
+}
+
+/* The timer's exit comes first and goes last, so that no cause is left standing. */
+static struct pl_probe probes[] = {
+	PL_PROBE(hrtimer_expire_exit, probe_timer_exit),
+	PL_PROBE(hrtimer_expire_entry, probe_timer_entry),
+	PL_PROBE(softirq_entry, probe_softirq),
+	PL_PROBE(task_newtask, probe_fork),
+	PL_PROBE(sched_process_exec, probe_exec),
+	PL_PROBE(task_rename, probe_rename),
+	PL_PROBE(sched_process_exit, probe_exit),
+	PL_PROBE(sched_switch, probe_switch),
+	PL_PROBE(sched_waking, probe_waking),
+};
+
+int pl_sched_register(void)
+{
+	return pl_probes_register(probes, ARRAY_SIZE(probes));
+}
+
+void pl_sched_unregister(void)
+{
+	pl_probes_unregister(probes, ARRAY_SIZE(probes));
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/threads.h>
+
+#include "access.h"
+#include "attachment.h"
+#include "domain.h"
+#include "doorbell.h"
+#include "scope.h"
+
+static_assert(PID_MAX_LIMIT <= PERFLOOM_TID_ALIAS);
+
+/* The fork probe sets or clears every new task's bit, so a reused id inherits nothing. */
+int pl_scope_init(struct pl_session *session)
+{
+	int err;
+
+	if (session->flags & PERFLOOM_SESSION_SYSTEM)
+		return 0;
+
+	err = pl_area_alloc(&session->members_area, session->owner->uid,
+			    PID_MAX_LIMIT / BITS_PER_BYTE);
+	session->members = session->members_area.base;
+	return err;
+}
+
+void pl_scope_destroy(struct pl_session *session)
+{
+	pl_area_free(&session->members_area);
+}
+
+void pl_scope_describe(const struct pl_session *session, struct task_struct *task, u8 event,
+		       struct perfloom_task *description)
+{
+	*description = (struct perfloom_task){
+		.tid = pl_scope_tid(session, task),
+		.pid = task_tgid_nr_ns(task, session->pid_ns),
+		.event = event,
+	};
+	/* A rename at this moment can tear the name, but records the whole one itself. */
+	strscpy_pad(description->name, task->comm, sizeof(description->name));
+}
+
+void pl_scope_record(struct pl_session *session, const struct perfloom_task *description)
+{
+	pl_rings_write(&session->rings, PERFLOOM_TAG(PERFLOOM_REC_TASK, description->tid),
+		       description, sizeof(*description), PERFLOOM_LOST_THREADS);
+}
+
+bool pl_scope_recheck_current(struct pl_session *session)
+{
+	struct perfloom_task description = { .event = PERFLOOM_TASK_LEFT };
+
+	if (pl_cred_may_trace(session->owner, current_real_cred()) &&
+	    (!current->mm || pl_task_is_dumpable(current)))
+		return true;
+
+	/* Its present name is already none of the owner's business. */
+	if (test_and_clear_bit(current->pid, session->members)) {
+		description.tid = pl_scope_tid(session, current);
+		pl_scope_record(session, &description);
+	}
+	return false;
+}
+
+static bool may_cover(const struct pl_session *session, struct task_struct *task)
+{
+	bool allowed;
+
+	if (!task_pid_nr_ns(task, session->pid_ns))
+		return false;
+	if (session->privileged)
+		return true;
+
+	task_lock(task);
+	allowed = pl_may_trace(session->owner, task);
+	task_unlock(task);
+	return allowed;
+}
+
+static bool descends_from(struct task_struct *task, struct task_struct *ancestor)
+{
+	while (task->pid && !same_thread_group(task, ancestor)) {
+		/* A reaped task's parent may be long gone. */
+		if (!pid_alive(task))
+			return false;
+		task = rcu_dereference(task->real_parent);
+	}
+	return task->pid;
+}
+
+static void cover_family(struct pl_session *session, struct task_struct *ancestor, bool childless)
+{
+	struct task_struct *process, *thread;
+
+	rcu_read_lock();
+	for_each_process(process) {
+		if (childless ? !same_thread_group(process, ancestor) :
+				!descends_from(process, ancestor))
+			continue;
+		for_each_thread(process, thread) {
+			if (may_cover(session, thread))
+				set_bit(thread->pid, session->members);
+		}
+	}
+	rcu_read_unlock();
+}
+
+/* A leader that has exited has no memory to judge by, so any live thread speaks for it. */
+static struct task_struct *get_coverable_thread(const struct pl_session *session, pid_t pid)
+{
+	struct task_struct *task, *thread, *found = ERR_PTR(-ESRCH);
+
+	rcu_read_lock();
+	task = pid_task(find_vpid(pid), PIDTYPE_PID);
+	if (task) {
+		for_each_thread(task, thread) {
+			if (READ_ONCE(thread->flags) & PF_EXITING)
+				continue;
+			found = may_cover(session, thread) ? get_task_struct(thread) :
+							     ERR_PTR(-EPERM);
+			break;
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+static int cover_locked(struct pl_session *session, struct task_struct *task, bool launched)
+{
+	if (!session->running)
+		return -ESHUTDOWN;
+
+	/* Now, so that a limit is reported to the recorder and the program need not wait. */
+	if (!(task->flags & PF_KTHREAD)) {
+		struct pl_domain *domain = pl_domain_get(session, task);
+
+		if (IS_ERR(domain))
+			return PTR_ERR(domain);
+	}
+
+	session->launched |= launched;
+	if (session->members)
+		cover_family(session, task, launched);
+	if (!launched) {
+		pl_attachments_count_elsewhere(session);
+		pl_doorbell_ring();
+	}
+	return 0;
+}
+
+int pl_scope_cover(struct pl_session *session, pid_t pid, bool launched)
+{
+	struct task_struct *task = get_coverable_thread(session, pid);
+	int err;
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+
+	mutex_lock(&pl_lock);
+	err = cover_locked(session, task, launched);
+	mutex_unlock(&pl_lock);
+
+	/* A fork probe that saw its parent uncovered may since have cleared the child's bit. */
+	if (!err && !launched && session->members) {
+		synchronize_rcu();
+		cover_family(session, task, false);
+		pl_doorbell_ring();
+	}
+	put_task_struct(task);
+	return err;
+}
+
+u32 pl_scope_list(struct pl_session *session, struct perfloom_task *tasks, u32 capacity)
+{
+	struct task_struct *process, *thread;
+	u32 count = 0;
+
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		if (READ_ONCE(thread->exit_state) || !pl_scope_covers(session, thread) ||
+		    !may_cover(session, thread))
+			continue;
+		if (count < capacity)
+			pl_scope_describe(session, thread, PERFLOOM_TASK_SEEN, &tasks[count]);
+		count++;
+	}
+	rcu_read_unlock();
+	return count;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Which tasks a session covers, and what it calls them. */
+#ifndef PL_SCOPE_H
+#define PL_SCOPE_H
+
+#include <linux/pid_namespace.h>
+#include <linux/sched.h>
+
+#include "session.h"
+
+int pl_scope_init(struct pl_session *session);
+void pl_scope_destroy(struct pl_session *session);
+int pl_scope_cover(struct pl_session *session, pid_t pid, bool launched);
+/* Fills up to @capacity entries, and returns how many there are. */
+u32 pl_scope_list(struct pl_session *session, struct perfloom_task *tasks, u32 capacity);
+void pl_scope_describe(const struct pl_session *session, struct task_struct *task, u8 event,
+		       struct perfloom_task *description);
+void pl_scope_record(struct pl_session *session, const struct perfloom_task *description);
+bool pl_scope_recheck_current(struct pl_session *session);
+
+static inline u32 pl_scope_tid(const struct pl_session *session, struct task_struct *task)
+{
+	if (likely(session->pid_ns == &init_pid_ns) || !task->pid)
+		return task->pid;
+	return task_pid_nr_ns(task, session->pid_ns) ?: PERFLOOM_TID_OUTSIDE;
+}
+
+/* As of the task's last time on a CPU, which is enough: only it can change its credentials. */
+static inline bool pl_scope_covers(const struct pl_session *session, struct task_struct *task)
+{
+	if (session->members)
+		return test_bit(task->pid, session->members);
+	return pl_scope_tid(session, task) != PERFLOOM_TID_OUTSIDE;
+}
+
+/* No tracepoint reports a change of credentials, so whatever records current asks this first. */
+static inline bool pl_scope_covers_current(struct pl_session *session)
+{
+	return pl_scope_covers(session, current) &&
+	       (session->privileged || pl_scope_recheck_current(session));
+}
+
+#endif

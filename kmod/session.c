@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The life of a session. */
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <linux/slab.h>
+
+#include "access.h"
+#include "attachment.h"
+#include "clock.h"
+#include "domain.h"
+#include "doorbell.h"
+#include "sched.h"
+#include "scope.h"
+#include "session.h"
+
+/* Every session lengthens every context switch of the machine. */
+static unsigned int max_sessions = 64;
+module_param(max_sessions, uint, 0644);
+MODULE_PARM_DESC(max_sessions, "Most sessions that can run at once (default 64)");
+
+static unsigned int max_user_sessions = 16;
+module_param(max_user_sessions, uint, 0644);
+MODULE_PARM_DESC(max_user_sessions, "Most sessions of a user without CAP_PERFMON (default 16)");
+
+DEFINE_MUTEX(pl_lock);
+LIST_HEAD(pl_sessions);
+
+static u64 last_id;
+
+static void free_session(struct kref *references)
+{
+	struct pl_session *session = container_of(references, struct pl_session, references);
+
+	pl_domains_free(session);
+	pl_scope_destroy(session);
+	pl_rings_destroy(&session->rings);
+	put_pid_ns(session->pid_ns);
+	put_cred(session->owner);
+	kfree(session);
+}
+
+void pl_session_put(struct pl_session *session)
+{
+	kref_put(&session->references, free_session);
+}
+
+static struct pl_session *alloc_session(const struct perfloom_create *request,
+					const struct perfloom_rules *rules, bool privileged)
+{
+	struct pl_session *session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!session)
+		return ERR_PTR(-ENOMEM);
+
+	kref_init(&session->references);
+	mutex_init(&session->stop_lock);
+	atomic_set(&session->has_consumer, 1);
+	session->owner = get_current_cred();
+	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	session->privileged = privileged;
+	session->flags = request->flags;
+	session->geometry.nr_cpus = nr_cpu_ids;
+	session->geometry.ring_size = request->user_ring_size;
+	session->geometry.mode = request->mode;
+	session->geometry.clock = pl_clock_choose();
+	strscpy(session->name, request->name, sizeof(session->name));
+	if (rules)
+		session->rules = *rules;
+
+	err = pl_rings_init(&session->rings, session->owner->uid, &session->geometry, nr_cpu_ids,
+			    request->kernel_ring_size);
+	if (!err)
+		err = pl_scope_init(session);
+	if (err) {
+		pl_session_put(session);
+		return ERR_PTR(err);
+	}
+	return session;
+}
+
+static int check_room_for(const struct pl_session *session)
+{
+	unsigned int all = 0, own = 0;
+	struct pl_session *other;
+
+	pl_for_each_session(other) {
+		all++;
+		if (!uid_eq(other->owner->euid, session->owner->euid))
+			continue;
+		own++;
+		if (session->name[0] && !strcmp(other->name, session->name))
+			return -EEXIST;
+	}
+	if (all >= READ_ONCE(max_sessions))
+		return -EUSERS;
+	return !session->privileged && own >= READ_ONCE(max_user_sessions) ? -EUSERS : 0;
+}
+
+static int start_locked(struct pl_session *session)
+{
+	int err = check_room_for(session);
+
+	if (!err && list_empty(&pl_sessions))
+		err = pl_sched_register();
+	if (err)
+		return err;
+
+	/* Unloading would throw a named session's evidence away. */
+	if (session->name[0])
+		__module_get(THIS_MODULE);
+	kref_get(&session->references);
+	session->geometry.session = ++last_id;
+	session->running = true;
+	pl_clock_read_pair(session->geometry.clock, &session->start);
+	list_add_tail_rcu(&session->node, &pl_sessions);
+
+	if (session->flags & PERFLOOM_SESSION_SYSTEM) {
+		pl_attachments_count_elsewhere(session);
+		pl_doorbell_ring();
+	}
+	return 0;
+}
+
+struct pl_session *pl_session_create(const struct perfloom_create *request,
+				     const struct perfloom_rules *rules)
+{
+	bool privileged = pl_caller_is_privileged();
+	struct pl_session *session;
+	int err;
+
+	if ((request->flags & PERFLOOM_SESSION_SYSTEM) && !privileged)
+		return ERR_PTR(-EPERM);
+
+	session = alloc_session(request, rules, privileged);
+	if (IS_ERR(session))
+		return session;
+
+	mutex_lock(&pl_lock);
+	err = start_locked(session);
+	mutex_unlock(&pl_lock);
+	if (err) {
+		pl_session_put(session);
+		return ERR_PTR(err);
+	}
+	return session;
+}
+
+bool pl_session_is_visible(const struct pl_session *session, bool privileged)
+{
+	return privileged ||
+	       (!session->privileged && pl_cred_may_trace(current_cred(), session->owner));
+}
+
+/* Each user has names of their own. A privileged caller also finds those of others. */
+struct pl_session *pl_session_find(const char *name)
+{
+	bool privileged = pl_caller_is_privileged();
+	struct pl_session *session, *found = ERR_PTR(-ENOENT);
+
+	mutex_lock(&pl_lock);
+	pl_for_each_session(session) {
+		if (strcmp(session->name, name) || !pl_session_is_visible(session, privileged))
+			continue;
+		if (uid_eq(session->owner->euid, current_euid())) {
+			found = session;
+			break;
+		}
+		found = found == ERR_PTR(-ENOENT) ? session : ERR_PTR(-ENOTUNIQ);
+	}
+	if (!IS_ERR(found))
+		kref_get(&found->references);
+	mutex_unlock(&pl_lock);
+	return found;
+}
+
+static void withdraw(struct pl_session *session)
+{
+	mutex_lock(&pl_lock);
+	session->running = false;
+	list_del_rcu(&session->node);
+	pl_domains_stop(session);
+	pl_attachments_revoke(session);
+	if (list_empty(&pl_sessions))
+		pl_sched_unregister();
+	/* A process that this session had no room for may fit in the next that covers it. */
+	if (session->nr_refused)
+		pl_doorbell_ring();
+	mutex_unlock(&pl_lock);
+}
+
+/* The caller holds a reference to the session, and through its file one to the module. */
+void pl_session_stop(struct pl_session *session)
+{
+	mutex_lock(&session->stop_lock);
+	if (!session->stopped) {
+		withdraw(session);
+		synchronize_rcu();
+
+		pl_clock_read_pair(session->geometry.clock, &session->end);
+		/* Pairs with the acquire in pl_session_status(). */
+		smp_store_release(&session->stopped, true);
+		wake_up_interruptible_all(&session->rings.readers);
+
+		if (session->name[0])
+			module_put(THIS_MODULE);
+		pl_session_put(session);
+	}
+	mutex_unlock(&session->stop_lock);
+}
+
+void pl_session_status(struct pl_session *session, struct perfloom_status *status)
+{
+	memset(status, 0, sizeof(*status));
+
+	/* Pairs with the release in pl_session_stop(). */
+	if (smp_load_acquire(&session->stopped)) {
+		status->state = PERFLOOM_STATUS_STOPPED;
+		status->now = session->end;
+	} else {
+		pl_clock_read_pair(session->geometry.clock, &status->now);
+	}
+	status->geometry = session->geometry;
+	status->flags = session->flags;
+	status->nr_kernel_rings = session->rings.count;
+	status->kernel_ring_size = session->rings.ring_size;
+	status->nr_domains = READ_ONCE(session->nr_domains);
+	status->nr_refused = READ_ONCE(session->nr_refused);
+	status->nr_elsewhere = READ_ONCE(session->nr_elsewhere);
+	status->start = session->start;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Sessions.
+ *
+ * Locks nest as: pl_session.stop_lock, mmap_lock, pl_lock, all else. So nothing touches user
+ * memory under pl_lock.
+ */
+#ifndef PL_SESSION_H
+#define PL_SESSION_H
+
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/rculist.h>
+#include <uapi/linux/perfloom.h>
+
+#include "ring.h"
+
+#define PL_MAX_DOMAINS 256
+
+struct pl_domain;
+
+struct pl_session {
+	/* Fixed before probes can see the session. */
+	struct list_head node;
+	unsigned long *members; /* a bit for each global thread id; NULL in system scope */
+	struct pid_namespace *pid_ns;
+	const struct cred *owner;
+	bool privileged;
+	u32 flags;
+	struct perfloom_geometry geometry;
+	struct pl_rings rings;
+	struct pl_area members_area;
+	struct perfloom_clock_pair start;
+	struct perfloom_rules rules;
+	char name[PERFLOOM_NAME_SIZE];
+
+	struct kref references; /* descriptors, and one for being on pl_sessions */
+	struct mutex stop_lock; /* so that no stop returns before the rings are still */
+	atomic_t has_consumer;
+
+	/* Changed under pl_lock. Those that the status reports are also read without it. */
+	bool running;
+	bool launched;
+	u32 nr_refused;
+	u32 nr_elsewhere;
+	u32 nr_domains;
+	struct pl_domain *domains[PL_MAX_DOMAINS];
+
+	/* Set under stop_lock, once nothing writes any more. */
+	bool stopped;
+	struct perfloom_clock_pair end;
+};
+
+/* Guards pl_sessions, domains, attachments and the registration of probes. */
+extern struct mutex pl_lock;
+/* The running sessions, oldest first. Probes walk it with preemption off. */
+extern struct list_head pl_sessions;
+
+#define pl_for_each_session(session) \
+	list_for_each_entry_rcu(session, &pl_sessions, node, lockdep_is_held(&pl_lock))
+
+/* Both return a reference. A new session counts as having a consumer. */
+struct pl_session *pl_session_create(const struct perfloom_create *request,
+				     const struct perfloom_rules *rules);
+struct pl_session *pl_session_find(const char *name);
+void pl_session_stop(struct pl_session *session);
+void pl_session_put(struct pl_session *session);
+void pl_session_status(struct pl_session *session, struct perfloom_status *status);
+/* Whether the calling task may know of @session and read it. */
+bool pl_session_is_visible(const struct pl_session *session, bool privileged);
+
+/* Returns a descriptor, which takes over the reference and the consumer's place. */
+int pl_session_install_fd(struct pl_session *session, bool consumer);
+
+#endif

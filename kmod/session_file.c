@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A session descriptor. It carries the rights of the session's owner to whoever holds it. */
+#include <linux/anon_inodes.h>
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "devices.h"
+#include "domain.h"
+#include "scope.h"
+
+/* The memory is the caller's to pay for, and goes back before the call returns. */
+#define LIST_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
+
+struct session_file {
+	struct pl_session *session;
+	bool consumer;
+	u32 domains_told;
+};
+
+static long get_status(struct session_file *handle, void __user *argument)
+{
+	struct perfloom_status status;
+
+	pl_session_status(handle->session, &status);
+	if (copy_to_user(argument, &status, sizeof(status)))
+		return -EFAULT;
+	WRITE_ONCE(handle->domains_told, status.nr_domains);
+	return 0;
+}
+
+static long cover_process(struct pl_session *session, const void __user *argument)
+{
+	struct perfloom_cover request;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (!request.pid || request.pid > INT_MAX || (request.flags & ~PERFLOOM_COVER_LAUNCHED) ||
+	    !pl_is_zero(request.reserved))
+		return -EINVAL;
+
+	return pl_scope_cover(session, request.pid, request.flags & PERFLOOM_COVER_LAUNCHED);
+}
+
+static long list_tasks(struct pl_session *session, struct perfloom_task_list __user *argument)
+{
+	struct perfloom_task_list request;
+	struct perfloom_task *tasks;
+	u32 capacity, count;
+	int err = 0;
+
+	if (copy_from_user(&request, argument, sizeof(request)))
+		return -EFAULT;
+	if (!pl_is_zero(request.reserved))
+		return -EINVAL;
+
+	count = pl_scope_list(session, NULL, 0);
+	capacity = min(request.capacity, 2 * count + 64);
+	tasks = kvcalloc(capacity, sizeof(*tasks), LIST_GFP);
+	if (!tasks)
+		return -ENOMEM;
+
+	count = pl_scope_list(session, tasks, capacity);
+	/* So many were born meanwhile that the caller would take unfilled entries for tasks. */
+	if (count > capacity && capacity < request.capacity)
+		err = -EAGAIN;
+	else if (copy_to_user(u64_to_user_ptr(request.tasks), tasks,
+			      min(count, capacity) * sizeof(*tasks)) ||
+		 put_user(count, &argument->count))
+		err = -EFAULT;
+	kvfree(tasks);
+	return err;
+}
+
+static long session_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	struct session_file *handle = file->private_data;
+	void __user *pointer = (void __user *)argument;
+
+	switch (command) {
+	case PERFLOOM_IOC_STATUS:
+		return get_status(handle, pointer);
+	case PERFLOOM_IOC_COVER:
+		return cover_process(handle->session, pointer);
+	case PERFLOOM_IOC_TASKS:
+		return list_tasks(handle->session, pointer);
+	case PERFLOOM_IOC_STOP:
+		if (argument)
+			return -EINVAL;
+		pl_session_stop(handle->session);
+		return 0;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int session_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct session_file *handle = file->private_data;
+	struct pl_session *session = handle->session;
+	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	struct pl_domain *domain;
+
+	if (offset == PERFLOOM_MMAP_KERNEL_RINGS)
+		return pl_area_map(&session->rings.memory, vma, false);
+	if (offset == PERFLOOM_MMAP_CURSORS)
+		return pl_area_map(&session->rings.cursors, vma, handle->consumer);
+	if (offset < PERFLOOM_MMAP_DOMAIN(0) || !IS_ALIGNED(offset, BIT_ULL(PERFLOOM_MMAP_SHIFT)))
+		return -EINVAL;
+
+	domain = pl_domain_at(session, (offset - PERFLOOM_MMAP_DOMAIN(0)) >> PERFLOOM_MMAP_SHIFT);
+	return domain ? pl_area_map(&domain->memory, vma, handle->consumer) : -ENXIO;
+}
+
+static __poll_t session_poll(struct file *file, poll_table *table)
+{
+	struct session_file *handle = file->private_data;
+	struct pl_session *session = handle->session;
+	__poll_t events = 0;
+
+	poll_wait(file, &session->rings.readers, table);
+	/* Pairs with wq_has_sleeper() where a packet is closed. */
+	smp_mb();
+
+	if (pl_rings_have_packet(&session->rings) ||
+	    READ_ONCE(session->nr_domains) != READ_ONCE(handle->domains_told))
+		events |= EPOLLIN | EPOLLRDNORM;
+	if (READ_ONCE(session->stopped))
+		events |= EPOLLHUP;
+	return events;
+}
+
+static int session_release(struct inode *inode, struct file *file)
+{
+	struct session_file *handle = file->private_data;
+	struct pl_session *session = handle->session;
+
+	if (!session->name[0])
+		pl_session_stop(session);
+	if (handle->consumer)
+		atomic_set(&session->has_consumer, 0);
+	pl_session_put(session);
+	kfree(handle);
+	return 0;
+}
+
+static const struct file_operations session_operations = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = session_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = session_mmap,
+	.poll = session_poll,
+	.release = session_release,
+};
+
+int pl_session_install_fd(struct pl_session *session, bool consumer)
+{
+	struct session_file *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
+	int fd;
+
+	if (!handle)
+		return -ENOMEM;
+
+	handle->session = session;
+	handle->consumer = consumer;
+	fd = anon_inode_getfd("[perfloom]", &session_operations, handle, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		kfree(handle);
+	return fd;
+}
