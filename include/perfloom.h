@@ -17,6 +17,8 @@
 PERFLOOM_BEGIN_DECLS
 
 #define PERFLOOM_TEXT_MAX 1024
+/* Regions that are nested deeper are counted as lost. */
+#define PERFLOOM_DEPTH_MAX 1024
 
 /* The library's side of the inline functions below. Programs do not use these themselves. */
 
@@ -34,7 +36,8 @@ struct perfloom_site {
 PERFLOOM_API extern struct perfloom_doorbell perfloom_doorbell;
 
 PERFLOOM_API int perfloom_emit_init(void);
-PERFLOOM_API void perfloom_emit_scope(struct perfloom_site *site);
+PERFLOOM_API unsigned int perfloom_emit_scope(struct perfloom_site *site);
+PERFLOOM_API void perfloom_emit_scope_end(unsigned int depth);
 PERFLOOM_API void perfloom_emit_push(const char *name);
 PERFLOOM_API void perfloom_emit_push_in(const char *category, const char *name);
 PERFLOOM_API void perfloom_emit_pop(void);
@@ -98,24 +101,23 @@ PERFLOOM_INLINE void perfloom_pop(void)
 		perfloom_emit_pop();
 }
 
-PERFLOOM_INLINE bool perfloom_scope_begin(struct perfloom_site *site)
+/* A scope remembers its depth, so a longjmp() or a stray push or pop inside cannot mispair it. */
+PERFLOOM_INLINE unsigned int perfloom_scope_begin(struct perfloom_site *site)
 {
-	if (!perfloom_listening())
-		return false;
-	perfloom_emit_scope(site);
-	return true;
+	return perfloom_listening() ? perfloom_emit_scope(site) : 0;
 }
 
-PERFLOOM_INLINE void perfloom_scope_end(const bool *begun)
+PERFLOOM_INLINE void perfloom_scope_end(const unsigned int *depth)
 {
-	if (PERFLOOM_COMPILED_IN && __builtin_expect(*begun, 0))
-		perfloom_emit_pop();
+	if (PERFLOOM_COMPILED_IN && __builtin_expect(*depth != 0, 0))
+		perfloom_emit_scope_end(*depth);
 }
 
-#define PERFLOOM_SCOPE_NUMBERED(number, category, name)                                           \
-	static struct perfloom_site perfloom_site_##number = { "" name, "" category, 0 };         \
-	const bool perfloom_scope_##number __attribute__((cleanup(perfloom_scope_end), unused)) = \
-		perfloom_scope_begin(&perfloom_site_##number)
+#define PERFLOOM_SCOPE_NUMBERED(number, category, name)                                   \
+	static struct perfloom_site perfloom_site_##number = { "" name, "" category, 0 }; \
+	const unsigned int perfloom_scope_##number                                        \
+		__attribute__((cleanup(perfloom_scope_end), unused)) =                    \
+			perfloom_scope_begin(&perfloom_site_##number)
 #define PERFLOOM_SCOPE_EXPANDED(number, category, name) \
 	PERFLOOM_SCOPE_NUMBERED(number, category, name)
 
@@ -191,7 +193,7 @@ PERFLOOM_INLINE void perfloom_flow_end(uint64_t id)
 		perfloom_emit_flow(2, id);
 }
 
-/* This thread records nothing from a pause to its resume. They nest. */
+/* From a pause to its resume, this thread records only the ends of earlier regions. They nest. */
 PERFLOOM_INLINE void perfloom_pause(void)
 {
 	if (PERFLOOM_COMPILED_IN)

@@ -4,7 +4,9 @@
 
 objects = $(patsubst %,$(OBJ)/%.o,$(basename $(1)))
 
-EMIT_SOURCES := $(wildcard lib/emit/*.c)
+# Both libraries hold these, which therefore need libc alone.
+SHARED_SOURCES := $(wildcard lib/ring/*.c)
+EMIT_SOURCES := $(wildcard lib/emit/*.c) $(SHARED_SOURCES)
 CONTROL_SOURCES := $(filter-out lib/emit/%,$(wildcard lib/*/*.c lib/*/*/*.c))
 TRACECTL_SOURCES := $(wildcard tools/tracectl/*.c)
 EXAMPLE_SOURCES := $(wildcard Documentation/examples/*.c)
@@ -60,7 +62,8 @@ $(EMIT_LIB).0: $(EMIT_OBJECTS) $(wildcard lib/emit/libperfloom.map) $(SOURCES_ST
 	$(call say,LD)
 	$(Q)$(LINK_LIBRARY) -Wl,-z,nodelete -Wl,-z,now -o $@ $(linked)
 
-$(CONTROL_OBJECTS): private PART_CFLAGS := -fPIC -fvisibility=hidden -fno-semantic-interposition
+$(filter-out $(EMIT_OBJECTS),$(CONTROL_OBJECTS)): private PART_CFLAGS := \
+	-fPIC -fvisibility=hidden -fno-semantic-interposition
 $(CONTROL_LIB).0: $(CONTROL_OBJECTS) lib/libperfloom-control.map $(SOURCES_STAMP)
 	$(call say,LD)
 	$(Q)$(LINK_LIBRARY) -o $@ $(linked) $(LIBRARY_LDLIBS)

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* All that can keep a record from its CPU's ring: a packet's end, a full ring, restarts. */
+#include <errno.h>
+
+#include "emit/append.h"
+
+/* Under a debugger's single steps a sequence never finishes. */
+#define MAX_ATTEMPTS 16
+
+#define FIRST_NAP_NS 20000
+#define LONGEST_NAP_NS 1000000
+#define LOSSES_BETWEEN_CHECKS 65536
+
+enum outcome {
+	WRITTEN,
+	LOST,
+	TO_SPILL
+};
+
+static bool has_room(const struct pl_link *link, uint64_t tail, uint64_t position)
+{
+	/* Signed, since a stale position can lie behind the tail. */
+	return (int64_t)(position - tail) <= (int64_t)(link->ring_mask - link->packet_mask);
+}
+
+static uint64_t read_tail(const struct perfloom_cursor *cursor)
+{
+	/* Pairs with the reader's release: it has read what we will overwrite. */
+	return __atomic_load_n(&cursor->tail, __ATOMIC_ACQUIRE);
+}
+
+/* The module ends a dead recorder's session. On the portable back end that falls to us. */
+static void end_if_orphaned(struct pl_link *link)
+{
+	if (pl_portable_recorder_died(link))
+		pl_store(link->domain->live, 0);
+}
+
+static bool wait_for_room(struct pl_link *link, struct perfloom_cursor *cursor, uint64_t position)
+{
+	uint64_t deadline = pl_clock_ns(CLOCK_MONOTONIC) +
+			    pl_load(link->domain->rules.wait_ms) * PL_NS_PER_MS;
+	long nap = FIRST_NAP_NS;
+
+	while (pl_load(link->domain->live)) {
+		uint64_t tail = read_tail(cursor);
+
+		if (has_room(link, tail, position))
+			return true;
+		/* A stuck reader costs one timeout in all, not one for each record. */
+		if (pl_load(cursor->stalled) == tail + 1)
+			return false;
+		if (pl_clock_ns(CLOCK_MONOTONIC) >= deadline)
+			pl_store(cursor->stalled, tail + 1);
+
+		pl_sleep_ns(nap);
+		if (nap < LONGEST_NAP_NS)
+			nap *= 2;
+		else
+			end_if_orphaned(link);
+	}
+	return false;
+}
+
+bool pl_room_for_packet(struct pl_link *link, uint32_t ring, uint64_t position)
+{
+	struct perfloom_cursor *cursor = &pl_domain_rings(link->domain)[ring].cursor;
+
+	if (link->mode == PERFLOOM_MODE_OVERWRITE) {
+		/* Pairs with the barrier between a snapshot's copy and its second look at the head. */
+		__atomic_thread_fence(__ATOMIC_SEQ_CST);
+		return true;
+	}
+	return has_room(link, read_tail(cursor), position) ||
+	       (link->mode == PERFLOOM_MODE_WAIT && wait_for_room(link, cursor, position));
+}
+
+/* Closes the packet that is too full, or opens the next. False if the ring has no room for it. */
+static bool turn_packet(struct pl_link *link, struct pl_sequence *sequence)
+{
+	if (sequence->head & link->packet_mask) {
+		sequence->word = PERFLOOM_REC_PAD;
+		sequence->new_head = (sequence->head | link->packet_mask) + 1;
+	} else if (pl_room_for_packet(link, sequence->cpu, sequence->head)) {
+		sequence->word = PERFLOOM_REC_PACKET | (uint64_t)link->clock << 32;
+		sequence->new_head = sequence->head + sizeof(struct perfloom_record);
+	} else {
+		return false;
+	}
+	sequence->time = pl_link_now(link);
+	pl_sequence_run(sequence, NULL, 0);
+	return true;
+}
+
+static enum outcome append_to_cpu(struct pl_link *link, uint64_t header, const void *payload,
+				  size_t length)
+{
+	uint64_t last_head = UINT64_MAX;
+	struct pl_sequence sequence;
+	int attempts = 0;
+
+	while (attempts < MAX_ATTEMPTS && pl_sequence_prepare(&sequence)) {
+		if (pl_self.link != link || !pl_thread_is_joined())
+			return LOST;
+		if (pl_fits_in_packet(link, sequence.head, PERFLOOM_REC_SIZE(length))) {
+			if (pl_append_once(header, payload, length, false))
+				return WRITTEN;
+			attempts++;
+			continue;
+		}
+		/* Waiting our turn at a full ring is no failed attempt, as long as it moves. */
+		attempts += sequence.head == last_head;
+		last_head = sequence.head;
+		if (!turn_packet(link, &sequence))
+			return LOST;
+	}
+	return TO_SPILL;
+}
+
+static void add_loss(struct pl_link *link, unsigned int kind)
+{
+	uint32_t cpu = pl_load(pl_self.rseq->cpu_id);
+	struct perfloom_ring *ring = pl_domain_rings(link->domain) +
+				     (cpu < link->nr_cpus ? cpu : link->nr_cpus);
+
+	__atomic_fetch_add(&ring->lost[kind], 1, __ATOMIC_RELAXED);
+	/* Pairs with the reader's acquire of the total. */
+	if (!(__atomic_add_fetch(&ring->lost_total, 1, __ATOMIC_RELEASE) % LOSSES_BETWEEN_CHECKS))
+		end_if_orphaned(link);
+}
+
+void pl_count_loss(unsigned int kind)
+{
+	uint64_t session = pl_self.session;
+	int saved_errno = errno;
+	struct pl_link *link;
+
+	/* If the mapping was revoked under us, the session goes on in another. */
+	if (kind == PL_LOSS_UNCOUNTED || !pl_thread_ready() || pl_self.session != session)
+		return;
+
+	link = pl_self.link;
+	if (pl_link_hold(link, pl_self.generation)) {
+		add_loss(link, kind);
+		pl_link_release(link);
+	}
+	errno = saved_errno;
+}
+
+bool pl_append_slowly(uint64_t header, const void *payload, size_t length, unsigned int kind)
+{
+	struct pl_link *link = pl_self.link;
+	enum outcome outcome = LOST;
+	int saved_errno = errno;
+
+	if (pl_link_hold(link, pl_self.generation)) {
+		outcome = append_to_cpu(link, header, payload, length);
+		if (outcome == TO_SPILL)
+			outcome = pl_spill(link, header, payload, length) ? WRITTEN : LOST;
+		pl_link_release(link);
+	}
+	errno = saved_errno;
+
+	if (outcome == LOST)
+		pl_count_loss(kind);
+	return outcome == WRITTEN;
+}
+
+bool pl_append(uint64_t header, const void *payload, size_t length, unsigned int kind)
+{
+	return pl_append_once(header, payload, length, false) ||
+	       pl_append_slowly(header, payload, length, kind);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What each thread knows. Signal handlers share it, and leave it as they found it. */
+#ifndef PL_EMIT_THREAD_H
+#define PL_EMIT_THREAD_H
+
+#include <perfloom.h>
+
+#include "emit/link.h"
+#include "emit/rseq.h"
+
+#define PL_DEPTH_WORDS (PERFLOOM_DEPTH_MAX / 64)
+
+struct pl_thread {
+	struct pl_link *link;
+	struct rseq *rseq;
+	uint32_t generation; /* of @link when the thread joined it */
+	uint32_t tag; /* its id, as a record's tag has it */
+	uint32_t depth;
+	uint32_t cautions; /* how many reasons it has to leave the fast path */
+	uint32_t pauses;
+	uint32_t local_tid;
+	uint64_t session;
+	/* Open regions whose begins were not written, by depth. Their ends must not be either. */
+	uint64_t muted[PL_DEPTH_WORDS];
+	uint64_t lost[PL_DEPTH_WORDS];
+};
+
+extern __thread struct pl_thread pl_self __attribute__((visibility("hidden")));
+
+/* Joins the session that records this process. Returns as perfloom_init() does. */
+int pl_thread_join(void);
+
+static pl_always_inline bool pl_thread_is_joined(void)
+{
+	return pl_link_is_live(pl_self.link, pl_self.generation);
+}
+
+static pl_always_inline bool pl_thread_is_fast(void)
+{
+	return pl_likely(pl_thread_is_joined()) && pl_likely(!pl_self.cautions);
+}
+
+static inline bool pl_thread_ready(void)
+{
+	return pl_likely(pl_thread_is_joined()) || pl_thread_join() > 0;
+}
+
+/* The same for a record that a pause silences. */
+static inline bool pl_thread_speaks(void)
+{
+	return !pl_self.pauses && pl_thread_ready();
+}
+
+#endif
