@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A recorder's view of one domain. */
+#ifndef PL_SESSION_DOMAIN_H
+#define PL_SESSION_DOMAIN_H
+
+#include "session/ring.h"
+#include "session/timeline.h"
+
+#define PL_NR_ENTRY_IDS (PERFLOOM_DOMAIN_RINGS / PL_ENTRY_ALIGN)
+
+/* Where a site's strings are in the batch of regions that has this serial. */
+struct pl_site {
+	uint64_t serial;
+	uint32_t name;
+	uint32_t category;
+};
+
+struct pl_domain {
+	struct perfloom_domain *shared;
+	size_t size;
+	struct pl_site *sites; /* by id */
+	GHashTable *aliases; /* to the ids under which the task table has them */
+	uint64_t mishaps; /* losses of any kind */
+};
+
+/* Takes over the mapping at @shared. */
+struct pl_domain *pl_domain_new(void *shared, size_t size);
+void pl_domain_free(struct pl_domain *domain);
+
+/* The bytes of a registry entry of @kind, in shared memory, or NULL. */
+const char *pl_domain_entry(const struct pl_domain *domain, uint16_t id, uint32_t kind,
+			    size_t *length);
+/* The thread that wrote as @id on @cpu. @description is from its own record, or NULL. */
+struct pl_task *pl_domain_writer(struct pl_domain *domain, struct pl_timeline *timeline,
+				 uint32_t id, uint32_t cpu,
+				 const struct perfloom_task *description);
+
+#endif

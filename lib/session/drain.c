@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reading a session as batches of records. */
+#include "common/error.h"
+#include "ring/clock.h"
+#include "session/session.h"
+
+/* Writers commit a moment after they read the clock. */
+#define WATERMARK_SLACK_NS 100000
+#define HORIZON_NS PL_NS_PER_S
+
+int pl_session_prepare_reading(struct perfloom_session *session, enum pl_reading reading)
+{
+	int err;
+
+	if (session->reading != PL_UNREAD && session->reading != reading)
+		return pl_error(-EINVAL, "a session cannot be both drained and read by packets");
+	session->reading = reading;
+
+	err = session->backend->refresh(session);
+	if (err)
+		return err;
+	if (session->status.geometry.mode == PERFLOOM_MODE_OVERWRITE &&
+	    !pl_session_is_stopped(session))
+		return pl_error(-EINVAL, "a flight recorder is read by taking a snapshot");
+
+	pl_clock_map_aim(&session->timeline.clock, &session->status.now);
+	return 0;
+}
+
+static void record_clock(struct perfloom_session *session)
+{
+	const struct perfloom_clock_pair *now = &session->status.now;
+	struct perfloom_clock_entry *entry;
+
+	if (session->next_clock_record == PL_NEVER ||
+	    (now->boottime_ns < session->next_clock_record && !pl_session_is_stopped(session)))
+		return;
+
+	entry = pl_output_add(&session->timeline.output, PERFLOOM_BUILTIN_CLOCK, now->boottime_ns,
+			      perfloom_clock_entry);
+	entry->ticks = now->ticks;
+	entry->realtime_ns = now->realtime_ns;
+	session->next_clock_record = pl_session_is_stopped(session) ?
+					     PL_NEVER :
+					     now->boottime_ns + PL_NS_PER_S;
+}
+
+int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn consume, void *data)
+{
+	struct pl_timeline *timeline = &session->timeline;
+	uint64_t began = pl_clock_ns(CLOCK_BOOTTIME);
+	int err = pl_session_prepare_reading(session, PL_READ_BY_DRAINING);
+	uint64_t now = session->status.now.boottime_ns;
+
+	if (err)
+		return err;
+
+	timeline->output.consume = consume;
+	timeline->output.consume_data = data;
+	timeline->output.error = 0;
+	timeline->last_drain = pl_session_is_stopped(session);
+
+	pl_timeline_look(timeline, session->sources);
+	/* We can have been stopped for any time between reading the clock and the heads. */
+	timeline->horizon = now + (pl_clock_ns(CLOCK_BOOTTIME) - began) + HORIZON_NS;
+	pl_timeline_merge(timeline, session->sources,
+			  timeline->last_drain ? timeline->horizon : now - WATERMARK_SLACK_NS);
+	record_clock(session);
+	pl_output_flush(&timeline->output);
+	return timeline->output.error;
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Decoding a kernel ring. */
+#include "session/sources.h"
+
+struct kernel_source {
+	struct pl_source source;
+	struct pl_ring *ring;
+	struct pl_outage outage;
+	struct pl_timeline *timeline;
+	uint64_t report_time;
+};
+
+static void decode(struct kernel_source *self, struct pl_timeline *timeline,
+		   const struct perfloom_record *record, const void *payload)
+{
+	uint32_t tid = PERFLOOM_TAG_TID(record->tag);
+	size_t length = pl_record_length(record);
+	uint32_t cpu = self->ring->cpu;
+
+	switch (PERFLOOM_TAG_LOW(record->tag)) {
+	case PERFLOOM_REC_SWITCH:
+		pl_tasks_switch(timeline, cpu, tid, PERFLOOM_TAG_LOW(record->peer),
+				PERFLOOM_TAG_TID(record->peer));
+		break;
+	case PERFLOOM_REC_WAKING:
+		pl_tasks_waking(timeline, cpu, tid, PERFLOOM_TAG_LOW(record->peer),
+				PERFLOOM_TAG_TID(record->peer));
+		break;
+	case PERFLOOM_REC_TASK:
+		if (length >= sizeof(struct perfloom_task))
+			pl_tasks_event(timeline, payload);
+		break;
+	case PERFLOOM_REC_CLOCK:
+		if (length >= sizeof(struct perfloom_clock_pair))
+			pl_clock_map_pass(&timeline->clock, payload);
+		break;
+	case PERFLOOM_REC_PACKET:
+		pl_outage_end(&self->outage, timeline, cpu, timeline->now);
+		break;
+	case PERFLOOM_REC_PAD:
+		if (record->index & PERFLOOM_PAD_LOSSES)
+			pl_outage_begin(&self->outage, timeline, cpu, timeline->now);
+		break;
+	default:
+		break;
+	}
+}
+
+static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, uint64_t until)
+{
+	struct kernel_source *self = (struct kernel_source *)source;
+	struct pl_ring *ring = self->ring;
+	size_t left;
+
+	while (pl_ring_span(ring, true, &left) == PL_SPAN_RECORDS) {
+		const char *at = pl_ring_at(ring, ring->position);
+		struct perfloom_record record = pl_record_copy(at);
+		uint64_t time = pl_clock_map_ns(&timeline->clock, record.time);
+		size_t size = PERFLOOM_REC_SIZE(pl_record_length(&record));
+
+		if (time > until && time <= timeline->horizon)
+			return time;
+		/* Only a suspend that reset the counter puts a kernel record in the future. */
+		if (time <= until)
+			pl_timeline_reach(timeline, time);
+
+		if (size <= left)
+			decode(self, timeline, &record, at + sizeof(record));
+		ring->position += size > left || record.tag == PERFLOOM_REC_PAD ? left : size;
+	}
+	return PL_NEVER;
+}
+
+static void begin(struct pl_source *source, struct pl_timeline *timeline)
+{
+	(void)timeline;
+	pl_ring_look(((struct kernel_source *)source)->ring);
+}
+
+static void report_loss(unsigned int kind, uint64_t count, void *data)
+{
+	struct kernel_source *self = data;
+	const char *stream = pl_lost_stream_name(kind);
+
+	pl_output_loss(&self->timeline->output, self->report_time, PERFLOOM_LOSS_COUNTED,
+		       stream ? stream : "unknown", self->ring->cpu, count);
+	self->timeline->lost_by_kernel += count;
+}
+
+static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t time)
+{
+	struct kernel_source *self = (struct kernel_source *)source;
+
+	pl_ring_release(self->ring);
+	self->timeline = timeline;
+	self->report_time = time;
+	pl_ring_take_losses(self->ring, report_loss, self);
+	pl_outage_review(&self->outage, timeline, self->ring->cpu, time);
+}
+
+static void destroy(struct pl_source *source)
+{
+	g_free(source);
+}
+
+struct pl_source *pl_kernel_source_new(struct pl_ring *ring)
+{
+	static const struct pl_source_operations operations = { begin, advance, end, destroy };
+	struct kernel_source *self = g_new0(struct kernel_source, 1);
+
+	self->source.operations = &operations;
+	self->ring = ring;
+	return &self->source;
+}

@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <poll.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "session/perf_ring.h"
+#include "session/perf_source.h"
+
+/* Locked memory. Users may have less, and then get less. */
+#define LARGEST_BUFFER (4u << 20)
+/* The largest record, with the notice of a loss before it. */
+#define LARGEST_WRITE 96
+
+struct perf_source {
+	struct pl_source source;
+	struct pl_perf_ring ring;
+	uint32_t cpu;
+	bool switches;
+	struct pl_outage outage;
+	uint64_t full_at; /* the position after which records were dropped; 0 if none */
+	uint64_t last_time;
+	uint64_t lost;
+};
+
+/* What ends every record. */
+struct trailer {
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct name_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	char name[];
+};
+
+struct loss_record {
+	struct perf_event_header header;
+	uint64_t id, count;
+};
+
+static void count_loss(struct perf_source *self, struct pl_timeline *timeline, uint64_t count)
+{
+	pl_output_loss(&timeline->output, timeline->now, PERFLOOM_LOSS_COUNTED,
+		       pl_lost_stream_name(PERFLOOM_LOST_SCHEDULER), self->cpu, count);
+	timeline->lost_by_kernel += count;
+	self->lost += count;
+}
+
+static void decode_switch(const struct perf_source *self, struct pl_timeline *timeline,
+			  uint16_t flags, uint32_t tid)
+{
+	if (!(flags & PERF_RECORD_MISC_SWITCH_OUT))
+		pl_tasks_switch(timeline, self->cpu, PERFLOOM_TID_OUTSIDE, PERFLOOM_OFF_RUNNABLE,
+				tid);
+	else if (flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+		pl_tasks_switch(timeline, self->cpu, tid, PERFLOOM_OFF_RUNNABLE,
+				PERFLOOM_TID_OUTSIDE);
+	else
+		pl_tasks_switch(timeline, self->cpu, tid, PERFLOOM_OFF_SLEEPING,
+				PERFLOOM_TID_OUTSIDE);
+}
+
+static void decode_task(const struct perf_source *self, struct pl_timeline *timeline,
+			const struct task_record *record)
+{
+	bool forked = record->header.type == PERF_RECORD_FORK;
+	struct perfloom_task event = {
+		.tid = record->tid,
+		.pid = record->pid,
+		.parent = forked ? record->parent_tid : 0,
+		.event = forked ? PERFLOOM_TASK_FORKED : PERFLOOM_TASK_EXITED,
+	};
+
+	pl_tasks_event(timeline, &event);
+	/* perf lets go of a thread before its last switch. */
+	if (!forked && self->switches)
+		pl_tasks_switch(timeline, self->cpu, record->tid, PERFLOOM_OFF_DEAD,
+				PERFLOOM_TID_OUTSIDE);
+}
+
+static void decode_name(struct pl_timeline *timeline, const struct name_record *record)
+{
+	bool executed = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+	struct perfloom_task event = {
+		.tid = record->tid,
+		.pid = record->pid,
+		.event = executed ? PERFLOOM_TASK_EXECUTED : PERFLOOM_TASK_RENAMED,
+	};
+
+	g_strlcpy(event.name, record->name, sizeof(event.name));
+	pl_tasks_event(timeline, &event);
+}
+
+static void decode(struct perf_source *self, struct pl_timeline *timeline,
+		   const struct perf_event_header *header, const struct trailer *trailer)
+{
+	/* In case the ring filled up between our two looks. */
+	if (header->type == PERF_RECORD_LOST && !self->outage.drained)
+		pl_outage_begin(&self->outage, timeline, self->cpu, self->last_time);
+	pl_outage_end(&self->outage, timeline, self->cpu, timeline->now);
+	self->outage.drained = false;
+
+	switch (header->type) {
+	case PERF_RECORD_SWITCH:
+		decode_switch(self, timeline, header->misc, trailer->tid);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		decode_task(self, timeline, (const void *)header);
+		break;
+	case PERF_RECORD_COMM:
+		decode_name(timeline, (const void *)header);
+		break;
+	case PERF_RECORD_LOST:
+		count_loss(self, timeline, ((const struct loss_record *)header)->count);
+		break;
+	default:
+		break;
+	}
+}
+
+/* perf tells of a loss only afterwards, and by then we have passed on what was recorded since. */
+static void notice_outage(struct perf_source *self, struct pl_timeline *timeline)
+{
+	if (self->full_at && self->ring.position == self->full_at) {
+		pl_outage_begin(&self->outage, timeline, self->cpu, self->last_time);
+		self->full_at = 0;
+	}
+}
+
+static void look_for_outage(struct perf_source *self, struct pl_timeline *timeline)
+{
+	uint64_t head;
+
+	if (pl_perf_ring_is_full(&self->ring, LARGEST_WRITE, &head))
+		self->full_at = head;
+	notice_outage(self, timeline);
+}
+
+static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, uint64_t until)
+{
+	struct perf_source *self = (struct perf_source *)source;
+	const struct perf_event_header *header;
+
+	while ((header = pl_perf_ring_peek(&self->ring))) {
+		const struct trailer *trailer =
+			(const void *)((const char *)header + header->size - sizeof(*trailer));
+
+		if (trailer->time > until)
+			return trailer->time;
+		pl_timeline_reach(timeline, trailer->time);
+		decode(self, timeline, header, trailer);
+		self->last_time = timeline->now;
+		self->ring.position += header->size;
+		notice_outage(self, timeline);
+	}
+	return PL_NEVER;
+}
+
+static void begin(struct pl_source *source, struct pl_timeline *timeline)
+{
+	struct perf_source *self = (struct perf_source *)source;
+
+	look_for_outage(self, timeline);
+	pl_perf_ring_look(&self->ring);
+}
+
+/* No later record will bring the notice of these. */
+static void count_last_losses(struct perf_source *self, struct pl_timeline *timeline)
+{
+	struct {
+		uint64_t value, lost;
+	} totals;
+
+	if (read(self->ring.fd, &totals, sizeof(totals)) == sizeof(totals) &&
+	    totals.lost > self->lost)
+		count_loss(self, timeline, totals.lost - self->lost);
+}
+
+static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t time)
+{
+	struct perf_source *self = (struct perf_source *)source;
+
+	look_for_outage(self, timeline);
+	pl_perf_ring_release(&self->ring);
+	if (self->outage.open)
+		pl_outage_review(&self->outage, timeline, self->cpu, time);
+	if (timeline->last_drain)
+		count_last_losses(self, timeline);
+}
+
+static void destroy(struct pl_source *source)
+{
+	pl_perf_ring_close(&((struct perf_source *)source)->ring);
+	g_free(source);
+}
+
+static int open_ring(struct perf_source *self, pid_t pid, size_t size)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.read_format = PERF_FORMAT_LOST,
+		.inherit = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.context_switch = self->switches,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_BOOTTIME,
+	};
+	int err = pl_perf_ring_open(&self->ring, &attr, pid, (int)self->cpu, size);
+
+	/* Before Linux 6.0. */
+	if (err == -EINVAL) {
+		attr.read_format = 0;
+		err = pl_perf_ring_open(&self->ring, &attr, pid, (int)self->cpu, size);
+	}
+	return err;
+}
+
+static int add_all(struct perfloom_session *session, pid_t pid, size_t size)
+{
+	static const struct pl_source_operations operations = { begin, advance, end, destroy };
+
+	for (uint32_t cpu = 0; cpu < session->status.geometry.nr_cpus; cpu++) {
+		struct perf_source self = {
+			.source.operations = &operations,
+			.cpu = cpu,
+			.switches = !(session->status.flags & PERFLOOM_SESSION_NO_SCHEDULER),
+		};
+		int err = open_ring(&self, pid, size);
+
+		if (err)
+			return err;
+		g_ptr_array_add(session->sources, g_memdup2(&self, sizeof(self)));
+	}
+	return 0;
+}
+
+int pl_perf_sources_add(struct perfloom_session *session, pid_t pid, struct pl_source **any)
+{
+	size_t size = MIN(session->status.kernel_ring_size, LARGEST_BUFFER);
+	guint first = session->sources->len;
+	int err;
+
+	while ((err = add_all(session, pid, size))) {
+		g_ptr_array_set_size(session->sources, (gint)first);
+		size /= 2;
+		if (err != -ENOBUFS || size < PERFLOOM_RING_MIN)
+			return err;
+	}
+	*any = session->sources->pdata[first];
+	return 0;
+}
+
+/* The event hangs up when the last task that inherited it has gone. */
+bool pl_perf_source_has_tasks(const struct pl_source *source)
+{
+	struct pollfd fd = { .fd = ((const struct perf_source *)source)->ring.fd };
+
+	return poll(&fd, 1, 0) == 0;
+}
+
+int pl_perf_sources_check(void)
+{
+	struct perf_source self = { .switches = true };
+	int err = open_ring(&self, 0, PERFLOOM_RING_MIN);
+
+	if (!err)
+		pl_perf_ring_close(&self.ring);
+	return err;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Switches and the lives of threads, from perf_event_open(). */
+#ifndef PL_SESSION_PERF_SOURCE_H
+#define PL_SESSION_PERF_SOURCE_H
+
+#include "session/session.h"
+
+/* Adds a source for each CPU, which follows @pid and its descendants, and gives one in @any. */
+int pl_perf_sources_add(struct perfloom_session *session, pid_t pid, struct pl_source **any);
+bool pl_perf_source_has_tasks(const struct pl_source *source);
+/* 0 if this user can have them. */
+int pl_perf_sources_check(void);
+
+#endif

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The life of a session. */
+#include <poll.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "common/options.h"
+#include "session/session.h"
+
+/* A flat-out writer fills a ring at about this many bytes a nanosecond. */
+#define FILL_RATE 1.3
+#define SHORTEST_POLL_NS 200000
+#define LONGEST_POLL_NS 10000000
+
+static void free_ring(gpointer ring)
+{
+	pl_ring_destroy(ring);
+	g_free(ring);
+}
+
+static void free_domain(gpointer domain)
+{
+	pl_domain_free(domain);
+}
+
+static void free_source(gpointer data)
+{
+	struct pl_source *source = data;
+
+	source->operations->destroy(source);
+}
+
+static struct perfloom_session *new_session(void)
+{
+	struct perfloom_session *session = g_new0(struct perfloom_session, 1);
+
+	session->poll_fd = -1;
+	session->launch.pidfd = -1;
+	session->rings = g_ptr_array_new_with_free_func(free_ring);
+	session->domains = g_ptr_array_new_with_free_func(free_domain);
+	session->sources = g_ptr_array_new_with_free_func(free_source);
+	session->omissions = g_string_new(NULL);
+	return session;
+}
+
+void perfloom_session_close(struct perfloom_session *session)
+{
+	if (!session)
+		return;
+
+	if (session->backend)
+		session->backend->destroy(session);
+	if (session->launch.pidfd >= 0)
+		close(session->launch.pidfd);
+	g_ptr_array_unref(session->sources);
+	g_ptr_array_unref(session->rings);
+	g_ptr_array_unref(session->domains);
+	pl_tasks_destroy(&session->timeline.tasks);
+	pl_output_destroy(&session->timeline.output);
+	g_string_free(session->omissions, true);
+	g_strfreev(session->command);
+	g_free(session->variable);
+	g_free(session->answer);
+	g_free(session);
+}
+
+void pl_session_begin(struct perfloom_session *session)
+{
+	pl_clock_map_init(&session->timeline.clock, &session->status.start);
+	pl_tasks_init(&session->timeline.tasks, session->status.geometry.nr_cpus);
+	session->timeline.now = session->status.start.boottime_ns;
+	if (session->status.flags & PERFLOOM_SESSION_NO_SCHEDULER)
+		pl_session_omit(session, "scheduling: it was switched off");
+}
+
+static struct pl_ring *add_ring(struct perfloom_session *session)
+{
+	struct pl_ring *ring = g_new(struct pl_ring, 1);
+
+	g_ptr_array_add(session->rings, ring);
+	return ring;
+}
+
+void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
+				 struct perfloom_cursor *cursors)
+{
+	const struct perfloom_status *status = &session->status;
+
+	for (uint32_t i = 0; i < status->nr_kernel_rings; i++) {
+		struct pl_ring *ring = add_ring(session);
+
+		pl_ring_init(ring, rings, status->nr_kernel_rings, i, status->kernel_ring_size,
+			     &cursors[i]);
+		ring->kind = PERFLOOM_RING_KERNEL;
+		ring->cpu = i % status->geometry.nr_cpus;
+		g_ptr_array_add(session->sources, pl_kernel_source_new(ring));
+	}
+}
+
+void pl_session_add_domain(struct perfloom_session *session, void *mapping)
+{
+	const struct perfloom_geometry *geometry = &session->status.geometry;
+	struct pl_domain *domain =
+		pl_domain_new(mapping,
+			      PERFLOOM_DOMAIN_SIZE(geometry->nr_cpus, geometry->ring_size));
+
+	for (uint32_t i = 0; i <= geometry->nr_cpus; i++) {
+		struct pl_ring *ring = add_ring(session);
+		bool spill = i == geometry->nr_cpus;
+
+		pl_ring_init(ring, pl_domain_rings(mapping), geometry->nr_cpus + 1, i,
+			     geometry->ring_size, NULL);
+		ring->kind = spill ? PERFLOOM_RING_SPILL : PERFLOOM_RING_USER;
+		ring->cpu = spill ? PERFLOOM_CPU_NONE : i;
+		ring->domain = session->domains->len;
+		g_ptr_array_add(session->sources, pl_user_source_new(ring, domain));
+	}
+	g_ptr_array_add(session->domains, domain);
+}
+
+void pl_session_omit(struct perfloom_session *session, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_string_append_vprintf(session->omissions, format, arguments);
+	va_end(arguments);
+	g_string_append_c(session->omissions, '\n');
+}
+
+static const char *feature_of_the_module(const struct perfloom_session_options *options)
+{
+	if (options->name)
+		return "a named session";
+	if (options->system)
+		return "recording the whole system";
+	return options->on_full == PERFLOOM_ON_FULL_OVERWRITE ? "a flight recorder" : NULL;
+}
+
+static int start_backend(struct perfloom_session *session,
+			 const struct perfloom_session_options *options)
+{
+	const char *feature = feature_of_the_module(options);
+	struct perfloom_create request;
+	struct perfloom_rules rules;
+	int err = pl_session_settle(options, &request, &rules);
+
+	if (err)
+		return err;
+
+	if (options->backend == PERFLOOM_BACKEND_PORTABLE)
+		err = pl_error(-EOPNOTSUPP, "the portable back end was asked for");
+	else
+		err = pl_module_check();
+	if (!err)
+		return pl_module_create(session, &request);
+	if (feature)
+		return pl_error(err, "%s needs the module, but %s", feature,
+				perfloom_error_message());
+	if (options->backend == PERFLOOM_BACKEND_MODULE)
+		return err;
+
+	if (!options->no_scheduler)
+		pl_session_omit(session, "who woke a blocked thread: that needs the module, but %s",
+				perfloom_error_message());
+	return pl_portable_create(session, &request, &rules);
+}
+
+static int hand_out(struct perfloom_session *session, int err, struct perfloom_session **result)
+{
+	*result = err ? NULL : session;
+	if (err)
+		perfloom_session_close(session);
+	return err;
+}
+
+int perfloom_session_create(const struct perfloom_session_options *options,
+			    struct perfloom_session **result)
+{
+	struct perfloom_session_options ours;
+	struct perfloom_session *session;
+	int err = pl_import_options(&ours, options);
+
+	*result = NULL;
+	if (err)
+		return err;
+
+	session = new_session();
+	session->named = ours.name;
+	return hand_out(session, start_backend(session, &ours), result);
+}
+
+int perfloom_session_open(const char *name, struct perfloom_session **result)
+{
+	struct perfloom_session *session = new_session();
+
+	session->named = true;
+	return hand_out(session, pl_module_open(session, name), result);
+}
+
+int perfloom_session_launch(struct perfloom_session *session, char *const argv[])
+{
+	/* An outer portable session must not take the command away from this one. */
+	static char no_session[] = PL_SESSION_VARIABLE "=";
+	char *environment[] = { session->variable, NULL };
+	struct pl_launch launch;
+	int err;
+
+	if (session->launch.pid)
+		return pl_error(-EBUSY, "this session has launched a command already");
+	if (!argv || !argv[0])
+		return pl_error(-EINVAL, "there is no command to launch");
+	if (!session->variable && g_getenv(PL_SESSION_VARIABLE))
+		environment[0] = no_session;
+
+	g_strfreev(session->command);
+	session->command = g_strdupv((char **)argv);
+	err = pl_launch_prepare(session->command, environment, &launch);
+	if (err)
+		return err;
+	err = session->backend->cover(session, launch.pid, true);
+	if (err) {
+		pl_launch_cancel(&launch);
+		return err;
+	}
+
+	err = pl_launch_release(&launch);
+	session->launch = launch;
+	return err ? err : launch.pid;
+}
+
+int perfloom_session_attach(struct perfloom_session *session, pid_t pid)
+{
+	int err = session->backend->cover(session, pid, false);
+
+	session->attached |= !err;
+	return err;
+}
+
+int perfloom_session_stop(struct perfloom_session *session)
+{
+	return session->backend->stop(session);
+}
+
+static bool command_has_ended(struct perfloom_session *session)
+{
+	return session->launch.pid && pl_launch_wait(&session->launch, 0) != 0;
+}
+
+/* Writers make no system call to wake us, so we come back before a quarter of a ring can fill. */
+int perfloom_session_poll(struct perfloom_session *session)
+{
+	long interval = (long)(session->status.geometry.ring_size / FILL_RATE / 4);
+	struct timespec timeout = { .tv_nsec = CLAMP(interval, SHORTEST_POLL_NS, LONGEST_POLL_NS) };
+	struct pollfd fds[] = {
+		{ session->poll_fd, session->reading == PL_READ_BY_PACKETS ? POLLIN : 0, 0 },
+		{ session->launch.pidfd, POLLIN, 0 },
+	};
+
+	if (ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL) < 0 && errno != EINTR)
+		return pl_system_error("cannot poll the session");
+
+	if ((fds[1].fd < 0 || fds[1].revents) && command_has_ended(session))
+		return 0;
+	return !(fds[0].revents & POLLHUP) && !pl_session_is_stopped(session);
+}
+
+int perfloom_session_stats(struct perfloom_session *session, struct perfloom_session_stats *stats)
+{
+	const struct pl_timeline *timeline = &session->timeline;
+	struct perfloom_session_stats ours = {
+		.size = sizeof(ours),
+		.records = timeline->output.records,
+		.regions = timeline->regions,
+		.lost = timeline->output.lost,
+		.lost_by_kernel = timeline->lost_by_kernel,
+		.buffer_size = session->status.geometry.ring_size,
+		.backend = session->backend->id,
+		.command_status = command_has_ended(session) ? session->launch.status : -1,
+	};
+
+	return pl_export_result(stats, &ours);
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The inside of a session, and what a back end does for it. */
+#ifndef PL_SESSION_SESSION_H
+#define PL_SESSION_SESSION_H
+
+#include "common/launch.h"
+#include "session/sources.h"
+
+struct pl_backend {
+	enum perfloom_backend id;
+	const char *name;
+	/* Brings the status up to date, and adds the rings that have appeared. */
+	int (*refresh)(struct perfloom_session *session);
+	int (*cover)(struct perfloom_session *session, pid_t pid, bool launched);
+	/* Whether any covered process still runs. */
+	bool (*has_survivors)(struct perfloom_session *session);
+	int (*stop)(struct perfloom_session *session);
+	void (*destroy)(struct perfloom_session *session);
+};
+
+enum pl_reading {
+	PL_UNREAD,
+	PL_READ_BY_DRAINING,
+	PL_READ_BY_PACKETS
+};
+
+struct perfloom_session {
+	const struct pl_backend *backend;
+	void *backend_data;
+	int poll_fd; /* or -1 */
+	char *variable; /* NAME=VALUE for a launched command, or NULL */
+	struct perfloom_status status;
+	bool named;
+	bool attached;
+
+	GPtrArray *rings;
+	GPtrArray *domains;
+	GPtrArray *sources;
+	struct pl_timeline timeline;
+	enum pl_reading reading;
+	uint64_t next_clock_record;
+
+	struct perfloom_packet packet;
+	guint packet_ring;
+	bool packet_ring_seen;
+	bool packet_held;
+
+	struct pl_launch launch; /* its pid is 0 if there is none */
+	char **command;
+	GString *omissions; /* those that are settled; one a line */
+	char *answer; /* the text that was last handed out */
+};
+
+/* Each fills in the back end and calls pl_session_begin(). On failure, close the session. */
+int pl_module_create(struct perfloom_session *session, const struct perfloom_create *request);
+int pl_module_open(struct perfloom_session *session, const char *name);
+int pl_portable_create(struct perfloom_session *session, const struct perfloom_create *request,
+		       const struct perfloom_rules *rules);
+uint32_t pl_portable_clock(void);
+/* 0 if we may use the module; else the error says why not. */
+int pl_module_check(void);
+
+/* Once the status has been filled for the first time. */
+void pl_session_begin(struct perfloom_session *session);
+void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
+				 struct perfloom_cursor *cursors);
+/* Takes over the mapping. */
+void pl_session_add_domain(struct perfloom_session *session, void *mapping);
+/* Notes something that this recording lacks, for the user. */
+void pl_session_omit(struct perfloom_session *session, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* Refreshes the status and the clock, for a reader of the given kind. */
+int pl_session_prepare_reading(struct perfloom_session *session, enum pl_reading reading);
+
+static inline bool pl_session_is_stopped(const struct perfloom_session *session)
+{
+	return session->status.state & PERFLOOM_STATUS_STOPPED;
+}
+
+/* Turns the caller's options into what both back ends take. */
+int pl_session_settle(const struct perfloom_session_options *options,
+		      struct perfloom_create *request, struct perfloom_rules *rules);
+
+#endif

@@ -1,0 +1,412 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "ring/clock.h"
+#include "session/timeline.h"
+
+/* Writers can make up any id, and must not be able to fill our memory with them. */
+#define MAX_TASKS (1u << 19)
+#define FIRST_PURGE 4096
+#define KEEP_DEAD_NS (100 * PL_NS_PER_MS)
+
+#define key(id) GUINT_TO_POINTER(id)
+
+static void free_task(gpointer data)
+{
+	struct pl_task *task = data;
+
+	g_free(task->open);
+	g_free(task);
+}
+
+void pl_tasks_init(struct pl_tasks *tasks, uint32_t nr_cpus)
+{
+	*tasks = (struct pl_tasks){
+		.by_id = g_hash_table_new_full(NULL, NULL, NULL, free_task),
+		.directory = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.on_cpu = g_new0(uint32_t, nr_cpus),
+		.nr_cpus = nr_cpus,
+		.last_number = PERFLOOM_THREAD_FIRST - 1,
+		.purge_at = FIRST_PURGE,
+		.epoch = 1,
+	};
+}
+
+void pl_tasks_destroy(struct pl_tasks *tasks)
+{
+	g_clear_pointer(&tasks->by_id, g_hash_table_destroy);
+	g_clear_pointer(&tasks->directory, g_hash_table_destroy);
+	g_free(tasks->on_cpu);
+}
+
+void pl_tasks_list(struct pl_tasks *tasks, const struct perfloom_task *task)
+{
+	g_hash_table_replace(tasks->directory, key(task->tid), g_memdup2(task, sizeof(*task)));
+}
+
+static struct pl_task *find(const struct pl_tasks *tasks, uint32_t id)
+{
+	return g_hash_table_lookup(tasks->by_id, key(id));
+}
+
+static void describe(struct pl_timeline *timeline, const struct pl_task *task,
+		     enum perfloom_thread_kind kind)
+{
+	struct pl_output *output = &timeline->output;
+	struct perfloom_thread_entry *entry = pl_output_add(output, PERFLOOM_BUILTIN_THREADS,
+							    timeline->now, perfloom_thread_entry);
+	const char *name = task->known.name;
+
+	*entry = (struct perfloom_thread_entry){
+		.thread = task->number,
+		.pid = task->known.pid,
+		.tid = task->known.tid,
+		.parent = task->parent,
+		.name = pl_output_string(output, PERFLOOM_BUILTIN_THREADS, name,
+					 strnlen(name, sizeof(task->known.name))),
+		.status = kind == PERFLOOM_THREAD_EXITED ? task->known.status : 0,
+		.kind = (uint8_t)kind,
+		.flags = task->flags,
+	};
+}
+
+static gboolean is_long_gone(gpointer id, gpointer value, gpointer now)
+{
+	const struct pl_task *task = value;
+
+	(void)id;
+	return (task->exited || task->bystander) && task->died_at + KEEP_DEAD_NS < *(uint64_t *)now;
+}
+
+/* The dead are kept for a moment, since an exec can bring a leader's id back. */
+static void purge(struct pl_timeline *timeline)
+{
+	struct pl_tasks *tasks = &timeline->tasks;
+
+	if (g_hash_table_size(tasks->by_id) < tasks->purge_at)
+		return;
+	g_hash_table_foreach_remove(tasks->by_id, is_long_gone, &timeline->now);
+	tasks->purge_at = MAX(FIRST_PURGE, 2 * g_hash_table_size(tasks->by_id));
+}
+
+static struct pl_task *begin_lifetime(struct pl_timeline *timeline, uint32_t id,
+				      const struct perfloom_task *description, bool watched)
+{
+	struct pl_tasks *tasks = &timeline->tasks;
+	struct pl_task *task = g_new0(struct pl_task, 1);
+
+	task->id = id;
+	task->number = ++tasks->last_number;
+	task->known = description ? *description : (struct perfloom_task){ .tid = id };
+	task->watched = watched;
+	task->flags = watched ? tasks->watched_flags : 0;
+
+	purge(timeline);
+	g_hash_table_replace(tasks->by_id, key(id), task);
+	g_hash_table_remove(tasks->directory, key(id));
+	tasks->epoch++;
+	return task;
+}
+
+static gboolean is_survivor(gpointer id, gpointer value, gpointer pid)
+{
+	const struct pl_task *task = value;
+
+	(void)id;
+	return task->known.pid == GPOINTER_TO_UINT(pid) && task->watched && !task->exited;
+}
+
+/* A thread that calls exec outlives the others of its process, and takes its leader's id. */
+static struct pl_task *inherit_id(struct pl_tasks *tasks, const struct pl_task *leader)
+{
+	uint32_t id = leader->id;
+	struct pl_task *heir;
+
+	if (leader->known.pid != id)
+		return NULL;
+	heir = g_hash_table_find(tasks->by_id, is_survivor, key(id));
+	if (!heir)
+		return NULL;
+
+	g_hash_table_steal(tasks->by_id, key(heir->id));
+	heir->id = id;
+	heir->known.tid = id;
+	g_hash_table_replace(tasks->by_id, key(id), heir);
+	tasks->epoch++;
+	return heir;
+}
+
+static struct pl_task *find_or_meet(struct pl_timeline *timeline, uint32_t id,
+				    const struct perfloom_task *hint, bool watched)
+{
+	struct pl_tasks *tasks = &timeline->tasks;
+	struct pl_task *task = find(tasks, id);
+	const struct perfloom_task *listed;
+
+	if (task && task->dead)
+		task = inherit_id(tasks, task);
+	if (task)
+		return task;
+
+	listed = g_hash_table_lookup(tasks->directory, key(id));
+	task = begin_lifetime(timeline, id, listed ? listed : hint, watched);
+	describe(timeline, task, PERFLOOM_THREAD_SEEN);
+	return task;
+}
+
+static struct pl_task *watched_task(struct pl_timeline *timeline, uint32_t id,
+				    const struct perfloom_task *hint)
+{
+	struct pl_task *task = find_or_meet(timeline, id, hint, true);
+
+	if (!task->watched) {
+		task->watched = true;
+		task->bystander = false;
+		task->flags = timeline->tasks.watched_flags;
+		describe(timeline, task, PERFLOOM_THREAD_SEEN);
+	}
+	return task;
+}
+
+static bool is_thread(uint32_t id)
+{
+	return id != PERFLOOM_TID_IDLE && id != PERFLOOM_TID_OUTSIDE;
+}
+
+uint32_t pl_tasks_number(struct pl_timeline *timeline, uint32_t id)
+{
+	if (is_thread(id))
+		return watched_task(timeline, id, NULL)->number;
+	return id == PERFLOOM_TID_IDLE ? PERFLOOM_THREAD_NONE : PERFLOOM_THREAD_OUTSIDE;
+}
+
+static void learn(struct pl_task *task, const struct perfloom_task *news)
+{
+	task->known.pid = news->pid;
+	task->known.status = news->status;
+	if (news->name[0] || news->event == PERFLOOM_TASK_RENAMED)
+		memcpy(task->known.name, news->name, sizeof(news->name));
+}
+
+static void on_fork(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	struct perfloom_task description = *event;
+	uint32_t parent_number = PERFLOOM_THREAD_NONE;
+	struct pl_task *task;
+
+	if (is_thread(event->parent)) {
+		const struct pl_task *parent = watched_task(timeline, event->parent, NULL);
+
+		parent_number = parent->number;
+		if (!description.name[0])
+			memcpy(description.name, parent->known.name, sizeof(description.name));
+	}
+	task = begin_lifetime(timeline, event->tid, &description, true);
+	task->parent = parent_number;
+	describe(timeline, task, PERFLOOM_THREAD_FORKED);
+}
+
+static void forget_regions(struct pl_task *task)
+{
+	task->nr_open = 0;
+	task->abandoned = 0;
+}
+
+static void on_change(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	struct pl_task *task = find(&timeline->tasks, event->tid);
+	bool executed = event->event == PERFLOOM_TASK_EXECUTED;
+
+	/* The old leader may not have left its CPU yet. */
+	if (task && task->exited)
+		inherit_id(&timeline->tasks, task);
+
+	task = watched_task(timeline, event->tid, event);
+	learn(task, event);
+	if (executed)
+		forget_regions(task);
+	describe(timeline, task, executed ? PERFLOOM_THREAD_EXECUTED : PERFLOOM_THREAD_RENAMED);
+}
+
+static void on_end(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	struct pl_task *task = watched_task(timeline, event->tid, event);
+
+	learn(task, event);
+	forget_regions(task);
+	task->exited = true;
+	task->died_at = timeline->now;
+	describe(timeline, task, PERFLOOM_THREAD_EXITED);
+}
+
+static void on_leaving(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	struct pl_task *task = watched_task(timeline, event->tid, NULL);
+
+	task->watched = false;
+	task->bystander = true;
+	task->flags = 0;
+	timeline->tasks.nr_left++;
+	describe(timeline, task, PERFLOOM_THREAD_SEEN);
+}
+
+static void on_bystander(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	struct pl_task *task = find(&timeline->tasks, event->tid);
+	bool known = task && !task->exited && task->known.pid == event->pid;
+
+	if (!known) {
+		task = begin_lifetime(timeline, event->tid, event, false);
+		task->bystander = true;
+	}
+	task->died_at = timeline->now;
+	if (known && !memcmp(task->known.name, event->name, sizeof(event->name)))
+		return;
+	learn(task, event);
+	describe(timeline, task, PERFLOOM_THREAD_SEEN);
+}
+
+void pl_tasks_event(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	if (!is_thread(event->tid))
+		return;
+
+	switch (event->event) {
+	case PERFLOOM_TASK_FORKED:
+		on_fork(timeline, event);
+		break;
+	case PERFLOOM_TASK_EXECUTED:
+	case PERFLOOM_TASK_RENAMED:
+		on_change(timeline, event);
+		break;
+	case PERFLOOM_TASK_EXITED:
+		on_end(timeline, event);
+		break;
+	case PERFLOOM_TASK_LEFT:
+		on_leaving(timeline, event);
+		break;
+	case PERFLOOM_TASK_BYSTANDER:
+		on_bystander(timeline, event);
+		break;
+	default:
+		break;
+	}
+}
+
+/* By its last switch an exited thread may have lost its id, or swapped it in an exec. */
+static struct pl_task *leaving_task(struct pl_timeline *timeline, uint32_t cpu, uint32_t id,
+				    uint32_t state)
+{
+	if (state == PERFLOOM_OFF_DEAD || id == PERFLOOM_TID_OUTSIDE) {
+		struct pl_task *running = find(&timeline->tasks, timeline->tasks.on_cpu[cpu]);
+
+		if (running && running->exited && !running->dead)
+			return running;
+	}
+	if (!is_thread(id) || (state == PERFLOOM_OFF_DEAD && !find(&timeline->tasks, id)))
+		return NULL;
+	return watched_task(timeline, id, NULL);
+}
+
+static uint32_t arriving_number(struct pl_timeline *timeline, uint32_t id)
+{
+	const struct pl_task *task = find(&timeline->tasks, id);
+
+	return task && task->bystander ? task->number : pl_tasks_number(timeline, id);
+}
+
+void pl_tasks_switch(struct pl_timeline *timeline, uint32_t cpu, uint32_t from, uint32_t state,
+		     uint32_t to)
+{
+	struct pl_task *leaving = leaving_task(timeline, cpu, from, state);
+	struct perfloom_scheduler_entry entry = {
+		.thread = from == PERFLOOM_TID_IDLE ? PERFLOOM_THREAD_NONE :
+						      PERFLOOM_THREAD_OUTSIDE,
+		.cpu = (uint16_t)cpu,
+		.kind = PERFLOOM_SCHEDULER_SWITCH,
+		.state = (uint8_t)state,
+	};
+
+	if (leaving) {
+		entry.thread = leaving->number;
+		if (state == PERFLOOM_OFF_DEAD) {
+			leaving->exited = leaving->dead = true;
+			leaving->died_at = timeline->now;
+			timeline->tasks.epoch++;
+		}
+	}
+	entry.other = arriving_number(timeline, to);
+	timeline->tasks.on_cpu[cpu] = is_thread(to) ? to : 0;
+	*pl_output_add(&timeline->output, PERFLOOM_BUILTIN_SCHEDULER, timeline->now,
+		       perfloom_scheduler_entry) = entry;
+}
+
+void pl_tasks_waking(struct pl_timeline *timeline, uint32_t cpu, uint32_t woken, uint32_t detail,
+		     uint32_t waker)
+{
+	struct perfloom_scheduler_entry entry = {
+		.cpu = (uint16_t)cpu,
+		.kind = PERFLOOM_SCHEDULER_WAKING,
+		.context = (uint8_t)(detail & PERFLOOM_BY_MASK),
+		.source = (uint8_t)(detail >> PERFLOOM_CAUSE_SHIFT),
+	};
+
+	entry.thread = pl_tasks_number(timeline, woken);
+	entry.other = pl_tasks_number(timeline, waker);
+	*pl_output_add(&timeline->output, PERFLOOM_BUILTIN_SCHEDULER, timeline->now,
+		       perfloom_scheduler_entry) = entry;
+}
+
+struct pl_task *pl_tasks_writer(struct pl_timeline *timeline, uint32_t id,
+				const struct perfloom_task *hint)
+{
+	struct pl_tasks *tasks = &timeline->tasks;
+	struct pl_task *task;
+
+	if (g_hash_table_size(tasks->by_id) >= MAX_TASKS && !find(tasks, id))
+		return NULL;
+
+	task = find_or_meet(timeline, id, hint,
+			    tasks->writers_are_watched && id < PERFLOOM_TID_ALIAS);
+	if (!task->known.pid && hint && hint->pid) {
+		learn(task, hint);
+		describe(timeline, task, PERFLOOM_THREAD_SEEN);
+	}
+	return task;
+}
+
+/* Where the kernel tells us nothing, a second first word from one id is all that we have. */
+void pl_tasks_announce(struct pl_timeline *timeline, uint32_t id,
+		       const struct perfloom_task *description)
+{
+	struct pl_task *task = pl_tasks_writer(timeline, id, description);
+
+	if (!task)
+		return;
+	if (task->announced && !task->watched && description->event == PERFLOOM_TASK_FORKED) {
+		bool executed = description->tid == description->pid &&
+				task->known.pid == description->pid;
+
+		if (!executed)
+			task = begin_lifetime(timeline, id, description, false);
+		learn(task, description);
+		forget_regions(task);
+		describe(timeline, task,
+			 executed ? PERFLOOM_THREAD_EXECUTED : PERFLOOM_THREAD_SEEN);
+	}
+	task->announced = true;
+}
+
+static void abandon(gpointer id, gpointer value, gpointer domain)
+{
+	struct pl_task *task = value;
+
+	(void)id;
+	if (task->domain == domain) {
+		task->abandoned += task->nr_open;
+		task->nr_open = 0;
+	}
+}
+
+void pl_tasks_abandon_regions(struct pl_tasks *tasks, const void *domain)
+{
+	g_hash_table_foreach(tasks->by_id, abandon, (gpointer)domain);
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Giving each thread's lifetime one number, whatever becomes of its id. */
+#ifndef PL_SESSION_TASKS_H
+#define PL_SESSION_TASKS_H
+
+#include <glib.h>
+
+#include "ring/layout.h"
+
+struct pl_timeline;
+
+struct pl_task {
+	uint32_t number;
+	uint32_t nr_open;
+	uint32_t abandoned; /* regions that were taken off @open since its last record */
+	uint32_t open_capacity;
+	uint16_t *open; /* the depths of its open regions */
+	uint32_t id; /* its key in the table */
+	uint32_t parent;
+	struct perfloom_task known;
+	uint8_t flags; /* PERFLOOM_THREAD_* */
+	bool watched; /* the kernel reports on it */
+	bool bystander;
+	bool announced; /* by its own library */
+	bool exited;
+	bool dead;
+	uint64_t died_at;
+	const void *domain; /* where it last wrote */
+};
+
+struct pl_tasks {
+	GHashTable *by_id;
+	GHashTable *directory; /* what was there before the records began, by id */
+	uint32_t *on_cpu; /* ids; 0 where unknown */
+	uint32_t nr_cpus;
+	uint32_t last_number;
+	uint64_t epoch; /* changes when a pointer to a task may have gone stale */
+	uint32_t purge_at;
+	uint8_t watched_flags; /* what the back end records of the threads that it watches */
+	bool writers_are_watched;
+	uint64_t nr_left; /* threads that the owner could follow no further */
+};
+
+void pl_tasks_init(struct pl_tasks *tasks, uint32_t nr_cpus);
+void pl_tasks_destroy(struct pl_tasks *tasks);
+void pl_tasks_list(struct pl_tasks *tasks, const struct perfloom_task *task);
+
+/* The kernel's news. An empty name in a fork stands for the parent's, and in an exit for its own. */
+void pl_tasks_event(struct pl_timeline *timeline, const struct perfloom_task *event);
+void pl_tasks_switch(struct pl_timeline *timeline, uint32_t cpu, uint32_t from, uint32_t state,
+		     uint32_t to);
+void pl_tasks_waking(struct pl_timeline *timeline, uint32_t cpu, uint32_t woken, uint32_t detail,
+		     uint32_t waker);
+/* The thread number for an id in a kernel record. */
+uint32_t pl_tasks_number(struct pl_timeline *timeline, uint32_t id);
+
+/* The thread behind a user record, which @hint may describe. NULL if there are too many. */
+struct pl_task *pl_tasks_writer(struct pl_timeline *timeline, uint32_t id,
+				const struct perfloom_task *hint);
+void pl_tasks_announce(struct pl_timeline *timeline, uint32_t id,
+		       const struct perfloom_task *description);
+/* Gives up the open regions of all that wrote to @domain, after records of theirs went missing. */
+void pl_tasks_abandon_regions(struct pl_tasks *tasks, const void *domain);
+
+#endif

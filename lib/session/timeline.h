@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What all sources of a session decode into, one record at a time and in the order of time. */
+#ifndef PL_SESSION_TIMELINE_H
+#define PL_SESSION_TIMELINE_H
+
+#include <glib.h>
+
+#include "session/clock_map.h"
+#include "session/output.h"
+#include "session/tasks.h"
+
+#define PL_NEVER UINT64_MAX
+
+struct pl_timeline {
+	uint64_t now; /* the time of the record being decoded */
+	struct pl_clock_map clock;
+	struct pl_output output;
+	struct pl_tasks tasks;
+	uint64_t horizon; /* no honest record is stamped later */
+	bool last_drain;
+	bool held_up; /* a record is half written, and may be older than all that is left */
+	uint64_t regions;
+	uint64_t lost_by_kernel;
+	uint64_t unknown_records;
+	uint64_t malformed; /* stretches of user rings that had to be passed over */
+};
+
+struct pl_source;
+
+struct pl_source_operations {
+	/* Looks at how much there is to read in this drain. */
+	void (*begin)(struct pl_source *source, struct pl_timeline *timeline);
+	/* Decodes the records up to @until, and returns the time of the next, or PL_NEVER. */
+	uint64_t (*advance)(struct pl_source *source, struct pl_timeline *timeline, uint64_t until);
+	/* Gives the room back, and reports losses as of @time. */
+	void (*end)(struct pl_source *source, struct pl_timeline *timeline, uint64_t time);
+	void (*destroy)(struct pl_source *source);
+};
+
+/* Something that gives records in the order of time. */
+struct pl_source {
+	const struct pl_source_operations *operations;
+	uint64_t next_time;
+};
+
+/* A writer that was stopped between its clock and its commit comes late, and counts as of now. */
+static inline void pl_timeline_reach(struct pl_timeline *timeline, uint64_t time)
+{
+	timeline->now = MAX(timeline->now, time);
+}
+
+void pl_timeline_look(struct pl_timeline *timeline, GPtrArray *sources);
+/* Decodes what @sources held at that look, up to @watermark. */
+void pl_timeline_merge(struct pl_timeline *timeline, GPtrArray *sources, uint64_t watermark);
+
+#endif

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Walking a user ring or a spill ring. */
+#include "session/sources.h"
+#include "session/user_records.h"
+
+#define HEADER_SIZE sizeof(struct perfloom_record)
+
+struct user_source {
+	struct pl_source source;
+	const char *at; /* the unread part of the span */
+	const char *end;
+	struct pl_domain *domain;
+	/* The last writer. */
+	struct pl_task *task;
+	uint32_t tid;
+	uint64_t epoch;
+
+	struct pl_ring *ring;
+	const char *start; /* of the span, where the ring's position still is */
+	struct pl_timeline *timeline;
+	uint64_t report_time;
+};
+
+static void count_loss(struct user_source *self, struct pl_timeline *timeline, uint64_t time,
+		       unsigned int kind, uint64_t count)
+{
+	const char *stream = pl_lost_stream_name(kind);
+
+	pl_output_loss(&timeline->output, time, PERFLOOM_LOSS_COUNTED, stream ? stream : "unknown",
+		       self->ring->cpu, count);
+	self->domain->mishaps += count;
+}
+
+/* The writers do not know of these losses, so they may have left ends that are not the regions'. */
+static void pass_over_damage(struct user_source *self, struct pl_timeline *timeline)
+{
+	self->at = self->end;
+	timeline->malformed++;
+	count_loss(self, timeline, timeline->now, PERFLOOM_LOST_REGIONS, 1);
+	pl_tasks_abandon_regions(&timeline->tasks, self->domain);
+}
+
+/* It takes two missing records, an end and a begin, to join two regions. */
+static void pass_over_hole(struct user_source *self, struct pl_timeline *timeline)
+{
+	if (self->domain->mishaps)
+		pl_tasks_abandon_regions(&timeline->tasks, self->domain);
+	count_loss(self, timeline, timeline->now, PERFLOOM_LOST_REGIONS, 1);
+}
+
+static void release(struct user_source *self)
+{
+	self->ring->position += (uint64_t)(self->at - self->start);
+	self->start = self->end = self->at;
+	pl_ring_release(self->ring);
+}
+
+static __attribute__((noinline)) bool next_span(struct user_source *self,
+						struct pl_timeline *timeline)
+{
+	size_t length;
+
+	release(self);
+	for (;;) {
+		switch (pl_ring_span(self->ring, timeline->last_drain, &length)) {
+		case PL_SPAN_RECORDS:
+			self->start = self->at = pl_ring_at(self->ring, self->ring->position);
+			self->end = self->at + length;
+			return true;
+		case PL_SPAN_NONE:
+			return false;
+		case PL_SPAN_UNCOMMITTED:
+			timeline->held_up = true;
+			return false;
+		case PL_SPAN_ABANDONED:
+			pass_over_hole(self, timeline);
+			break;
+		case PL_SPAN_MALFORMED:
+			pass_over_damage(self, timeline);
+			break;
+		}
+	}
+}
+
+static __attribute__((noinline)) void find_writer(struct user_source *self,
+						  struct pl_timeline *timeline, uint32_t tid)
+{
+	self->task = pl_domain_writer(self->domain, timeline, tid, self->ring->cpu, NULL);
+	self->tid = tid;
+	self->epoch = self->task ? timeline->tasks.epoch : 0;
+}
+
+static bool decode_writer(struct user_source *self, struct pl_timeline *timeline,
+			  const struct pl_user_record *record)
+{
+	struct perfloom_task description;
+
+	if (record->header.data < sizeof(description))
+		return false;
+	memcpy(&description, record->payload, sizeof(description));
+	pl_domain_writer(self->domain, timeline, PERFLOOM_TAG_TID(record->header.tag),
+			 record->header.index, &description);
+	return true;
+}
+
+static __attribute__((noinline)) void decode_other(struct user_source *self,
+						   struct pl_timeline *timeline,
+						   struct perfloom_record header)
+{
+	struct pl_user_record record = { header, self->at + HEADER_SIZE, self->task, self->domain };
+	size_t length = pl_record_length(&header);
+	size_t size = PERFLOOM_REC_SIZE(length);
+	bool sound = length <= PERFLOOM_USER_PAYLOAD_MAX && size <= (size_t)(self->end - self->at);
+
+	if (sound && PERFLOOM_TAG_LOW(header.tag) == PERFLOOM_REC_WRITER)
+		sound = decode_writer(self, timeline, &record);
+	else if (sound)
+		sound = record.task && pl_decode_user_record(timeline, &record);
+
+	if (sound)
+		self->at += size;
+	else
+		pass_over_damage(self, timeline);
+}
+
+/* These belong to no thread, and their times matter to nobody. */
+static __attribute__((noinline)) void pass_frame(struct user_source *self,
+						 struct pl_timeline *timeline, uint32_t tag)
+{
+	if (tag == PERFLOOM_REC_PACKET || tag == PERFLOOM_REC_SLOT)
+		self->at += HEADER_SIZE;
+	else if (tag == PERFLOOM_REC_PAD)
+		self->at = self->end;
+	else
+		pass_over_damage(self, timeline);
+}
+
+static inline void decode(struct user_source *self, struct pl_timeline *timeline,
+			  struct perfloom_record header)
+{
+	uint32_t type = PERFLOOM_TAG_LOW(header.tag), tid = PERFLOOM_TAG_TID(header.tag);
+
+	if (pl_unlikely(tid != self->tid || self->epoch != timeline->tasks.epoch) &&
+	    type != PERFLOOM_REC_WRITER)
+		find_writer(self, timeline, tid);
+
+	if (pl_unlikely(!self->task || !pl_is_depth(header.index)) ||
+	    (type != PERFLOOM_REC_BEGIN && type != PERFLOOM_REC_END)) {
+		decode_other(self, timeline, header);
+		return;
+	}
+
+	self->at += HEADER_SIZE;
+	if (type == PERFLOOM_REC_END)
+		pl_region_within(timeline, self->task, header.index, PERFLOOM_REGION_END);
+	else
+		pl_region_begin_site(timeline, self->domain, self->task, header.index, header.data);
+}
+
+static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, uint64_t until)
+{
+	struct user_source *self = (struct user_source *)source;
+
+	while (pl_likely(self->at != self->end) || next_span(self, timeline)) {
+		struct perfloom_record header = pl_record_copy(self->at);
+		uint64_t time = pl_clock_map_ns(&timeline->clock, header.time);
+
+		if (pl_unlikely(!PERFLOOM_TAG_TID(header.tag))) {
+			pass_frame(self, timeline, header.tag);
+		} else if (pl_likely(time <= until)) {
+			pl_timeline_reach(timeline, time);
+			decode(self, timeline, header);
+		} else if (time <= timeline->horizon) {
+			return time;
+		} else {
+			pass_over_damage(self, timeline);
+		}
+	}
+	return PL_NEVER;
+}
+
+static void begin(struct pl_source *source, struct pl_timeline *timeline)
+{
+	(void)timeline;
+	pl_ring_look(((struct user_source *)source)->ring);
+}
+
+static void report_loss(unsigned int kind, uint64_t count, void *data)
+{
+	struct user_source *self = data;
+
+	count_loss(self, self->timeline, self->report_time, kind, count);
+}
+
+static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t time)
+{
+	struct user_source *self = (struct user_source *)source;
+
+	release(self);
+	self->timeline = timeline;
+	self->report_time = time;
+	pl_ring_take_losses(self->ring, report_loss, self);
+}
+
+static void destroy(struct pl_source *source)
+{
+	g_free(source);
+}
+
+struct pl_source *pl_user_source_new(struct pl_ring *ring, struct pl_domain *domain)
+{
+	static const struct pl_source_operations operations = { begin, advance, end, destroy };
+	struct user_source *self = g_new0(struct user_source, 1);
+
+	self->source.operations = &operations;
+	self->ring = ring;
+	self->domain = domain;
+	return &self->source;
+}
