@@ -64,6 +64,21 @@ struct perfloom_record {
 #define PERFLOOM_REC_FLOW 0x96u /* a 64-bit id; @index is 0 (begin), 1 (step) or 2 (end) */
 #define PERFLOOM_REC_WRITER 0x97u /* struct perfloom_task, before a thread's first record */
 
+/* Typed streams, in user rings. @index is the stream's place in perfloom_domain.streams. */
+#define PERFLOOM_REC_ENTRIES 0xb0u /* entries of a fixed size, or one of a variable size */
+#define PERFLOOM_REC_FRAGMENT 0xb1u /* struct perfloom_fragment, then a part of one entry */
+#define PERFLOOM_REC_MISFIT 0x30u /* stands for an entry that did not fit its schema */
+
+#define PERFLOOM_FRAGMENT_LAST (1u << 0)
+
+/* The fragments of an entry hold its bytes, then its strings, each ended by a NUL. */
+struct perfloom_fragment {
+	__u32 offset;
+	__u32 entry_size;
+	__u16 level; /* tells a signal handler's entry from the one that it interrupted */
+	__u16 flags;
+};
+
 /* In kernel rings. */
 #define PERFLOOM_REC_SWITCH 0x20u /* @tag's thread leaves as PERFLOOM_OFF_*; @peer's comes on */
 #define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_CAUSE_* */
@@ -137,7 +152,8 @@ struct perfloom_clock_pair {
 #define PERFLOOM_LOST_COUNTERS 8u
 #define PERFLOOM_LOST_FENCES 9u
 #define PERFLOOM_LOST_SAMPLES 10u
-#define PERFLOOM_LOST_FIRST_STREAM 32u
+#define PERFLOOM_LOST_UNREGISTERED 31u /* of typed streams that the domain had no room for */
+#define PERFLOOM_LOST_FIRST_STREAM 32u /* plus a place in perfloom_domain.streams */
 #define PERFLOOM_LOST_KINDS 448u
 
 /* Positions count bytes from the session's start. Position P lies at P modulo the ring's size. */
@@ -180,6 +196,7 @@ struct perfloom_geometry {
 };
 
 #define PERFLOOM_ENTRY_SITE 1u /* the category, a NUL, the name */
+#define PERFLOOM_ENTRY_STREAM 2u /* a schema, as a .loom file holds it */
 
 /* An entry of the registry. Its id is its offset in the domain, divided by 16. */
 struct perfloom_entry {
@@ -187,6 +204,7 @@ struct perfloom_entry {
 	__u32 length; /* of the bytes that follow */
 };
 
+#define PERFLOOM_DOMAIN_STREAMS (PERFLOOM_LOST_KINDS - PERFLOOM_LOST_FIRST_STREAM)
 #define PERFLOOM_DOMAIN_WRITERS 2048u
 #define PERFLOOM_DOMAIN_BUCKETS 32768u
 #define PERFLOOM_DOMAIN_RINGS (1u << 20) /* where the registry ends and the rings begin */
@@ -205,7 +223,8 @@ struct perfloom_domain {
 	__u64 padding[11];
 	__u32 registry_used; /* bytes of entries */
 	__u32 aliases_used;
-	__u64 spare[239];
+	__u64 spare[135];
+	__u16 streams[PERFLOOM_DOMAIN_STREAMS]; /* entry ids, filled from the front */
 	struct perfloom_rules rules;
 	struct perfloom_task writers[PERFLOOM_DOMAIN_WRITERS]; /* by thread id; outlives wraps */
 	__u32 buckets[PERFLOOM_DOMAIN_BUCKETS]; /* the writers' hash table of entry ids */
