@@ -39,8 +39,8 @@ static void *map(__u64 offset, size_t size, int protection)
 static void print_site(__u16 id)
 {
 	size_t offset = (size_t)id * PERFLOOM_REC_ALIGN;
-	const char *text = domain + offset + sizeof(struct perfloom_entry);
-	struct perfloom_entry entry;
+	const char *text = domain + offset + sizeof(struct perfloom_registration);
+	struct perfloom_registration entry;
 	size_t category;
 
 	memcpy(&entry, domain + offset, sizeof(entry));

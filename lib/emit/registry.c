@@ -8,7 +8,7 @@
 #define MAX_PROBES 128
 
 struct key {
-	struct perfloom_entry entry;
+	struct perfloom_registration entry;
 	const void *bytes;
 };
 

@@ -30,7 +30,7 @@ const char *pl_domain_entry(const struct pl_domain *domain, uint16_t id, uint32_
 			    size_t *length)
 {
 	size_t offset = (size_t)id * PL_ENTRY_ALIGN;
-	const struct perfloom_entry *entry = (const void *)((char *)domain->shared + offset);
+	const struct perfloom_registration *entry = (const void *)((char *)domain->shared + offset);
 
 	*length = pl_load(entry->length);
 	if (offset < PL_FIRST_ENTRY || pl_load(entry->kind) != kind ||

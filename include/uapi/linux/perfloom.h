@@ -199,7 +199,7 @@ struct perfloom_geometry {
 #define PERFLOOM_ENTRY_STREAM 2u /* a schema, as a .loom file holds it */
 
 /* An entry of the registry. Its id is its offset in the domain, divided by 16. */
-struct perfloom_entry {
+struct perfloom_registration {
 	__u32 kind;
 	__u32 length; /* of the bytes that follow */
 };
