@@ -116,11 +116,12 @@ static int find_one(struct perfloom_source *source, const char *name, GArray *nu
 	return 0;
 }
 
-/* A comma between two slashes separates a PMU's terms, not names. */
+/* A comma between two slashes separates a PMU's terms, not names. A pattern has no terms. */
 static size_t first_name_length(const char *names)
 {
 	size_t length = strcspn(names, ",/");
-	const char *closing = names[length] == '/' ? strchr(names + length + 1, '/') : NULL;
+	bool has_terms = names[length] == '/' && strcspn(names, "*?") > strcspn(names, ",");
+	const char *closing = has_terms ? strchr(names + length + 1, '/') : NULL;
 
 	return strchrnul(closing ?: names, ',') - names;
 }

@@ -371,6 +371,8 @@ static int start_library(struct nvml *nvml, const char *path, unsigned int *nr_d
 	if (!nvml->init || !nvml->shutdown || !nvml->count_devices || !nvml->get_device)
 		return pl_error(-ENODEV, "%s is not NVML", path);
 	status = nvml->init();
+	if (status == PL_NVML_DRIVER_NOT_LOADED)
+		return pl_error(-ENODEV, "NVIDIA's driver is not loaded");
 	if (status)
 		return pl_error(-ENODEV, "NVML cannot start (status %d): %s", status,
 				error_text(nvml, status));
