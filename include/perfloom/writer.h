@@ -40,6 +40,11 @@ PERFLOOM_API int perfloom_writer_add_stream(struct perfloom_writer *writer,
 					    const struct perfloom_schema *schema,
 					    struct perfloom_output **output);
 
+/*
+ * The calls below return -EINVAL for an entry of the wrong size, with an unknown string, or before
+ * the last one of an ordered stream. The entries before it are kept, and the writer stays usable.
+ * Once a write to the file has failed, so does every later call; the file keeps its whole chunks.
+ */
 PERFLOOM_API int perfloom_output_write(struct perfloom_output *output,
 				       const struct perfloom_batch *batch);
 /* Appends one entry. @time_ns counts only in a timed stream. */
@@ -48,6 +53,24 @@ PERFLOOM_API int perfloom_output_append(struct perfloom_output *output, uint64_t
 /* The index that stands for @text in the next entry appended, or a negative errno. */
 PERFLOOM_API int perfloom_output_intern(struct perfloom_output *output, const char *text,
 					size_t length);
+
+/* Room in the writer's own buffer. It is not cleared, so fill padding too. */
+struct perfloom_space {
+	size_t count;
+	void *entries; /* aligned like the elements of an array */
+	uint64_t *times; /* TIMED streams; else NULL */
+	uint32_t *threads; /* THREADED streams; else NULL */
+};
+
+/* Gives room for 1 to @count entries of a fixed size. Adding entries another way gives it up. */
+PERFLOOM_API int perfloom_output_reserve(struct perfloom_output *output, size_t count,
+					 struct perfloom_space *space);
+/* Appends the first @count entries of that room. Interned strings serve for all of them. */
+PERFLOOM_API int perfloom_output_commit(struct perfloom_output *output, size_t count);
+/* The same for one variable entry of up to @size bytes, which is not aligned. */
+PERFLOOM_API int perfloom_output_reserve_bytes(struct perfloom_output *output, size_t size,
+					       struct perfloom_space *space);
+PERFLOOM_API int perfloom_output_commit_bytes(struct perfloom_output *output, size_t size);
 
 PERFLOOM_END_DECLS
 

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A place between two records of any stream, and the block of records around it. */
+#include "common/error.h"
+#include "common/options.h"
+#include "store/buffer.h"
+#include "store/stream.h"
+
+struct perfloom_reader {
+	const struct pl_stream_ops *ops;
+	const struct pl_layout *layout;
+	struct perfloom_stream *stream;
+	void *cursor;
+	struct perfloom_batch block; /* empty when there is none */
+	struct perfloom_batch slice;
+	struct pl_buffer aligned;
+	uint64_t position;
+	uint64_t sought_stamp; /* not 0 while a followed file has yet to reach it */
+	bool after_gap; /* records are missing just before @position */
+	bool never_waits;
+};
+
+const struct perfloom_schema *perfloom_stream_schema(const struct perfloom_stream *stream)
+{
+	return stream->layout.schema;
+}
+
+int perfloom_stream_stats(struct perfloom_stream *stream, struct perfloom_stream_stats *result)
+{
+	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
+	int error = stream->ops->stats(stream, &stats);
+
+	return pl_export_result(result, &stats) ?: error;
+}
+
+int perfloom_reader_open(struct perfloom_stream *stream, struct perfloom_reader **result)
+{
+	struct perfloom_reader *reader;
+	void *cursor;
+	int error;
+
+	if (!stream)
+		return pl_error(-ENOENT, "there is no such stream");
+	error = stream->ops->open(stream, &cursor);
+	if (error)
+		return error;
+	reader = *result = g_new0(struct perfloom_reader, 1);
+	reader->ops = stream->ops;
+	reader->layout = &stream->layout;
+	reader->stream = stream;
+	reader->cursor = cursor;
+	return 0;
+}
+
+void perfloom_reader_close(struct perfloom_reader *reader)
+{
+	if (!reader)
+		return;
+	reader->ops->close(reader->cursor);
+	pl_buffer_free(&reader->aligned);
+	g_free(reader);
+}
+
+void pl_reader_never_wait(struct perfloom_reader *reader)
+{
+	reader->never_waits = true;
+}
+
+static bool block_holds(const struct perfloom_reader *reader, uint64_t record)
+{
+	return record - reader->block.first_record < reader->block.count;
+}
+
+/* The first entry of the block from @begin on whose stamp is @stamp or later, or its count. */
+static size_t find_stamp(const struct perfloom_reader *reader, size_t begin, uint64_t stamp)
+{
+	size_t end = reader->block.count;
+
+	while (begin < end) {
+		size_t probe = reader->layout->ordered ? (begin + end) / 2 : begin;
+
+		if (pl_stamp(reader->layout, &reader->block, probe) < stamp)
+			begin = probe + 1;
+		else
+			end = probe;
+	}
+	return begin;
+}
+
+/* Returns 1 once the block holds the record after the reader. */
+static int load_next(struct perfloom_reader *reader, bool wait)
+{
+	struct perfloom_batch *block = &reader->block;
+
+	for (;;) {
+		size_t index;
+
+		if (!block_holds(reader, reader->position)) {
+			int status = reader->ops->fetch(reader->cursor, reader->position, wait,
+							block);
+
+			if (status <= 0) {
+				block->count = 0;
+				return status;
+			}
+			reader->after_gap |= block->first_record > reader->position;
+			reader->position = MAX(reader->position, block->first_record);
+		}
+		if (!reader->sought_stamp)
+			return 1;
+		index = find_stamp(reader, reader->position - block->first_record,
+				   reader->sought_stamp);
+		reader->after_gap &= !index;
+		reader->position = block->first_record + index;
+		if (index < block->count)
+			reader->sought_stamp = 0;
+	}
+}
+
+/* Returns 1 once the block holds the record before the reader. */
+static int load_previous(struct perfloom_reader *reader)
+{
+	struct perfloom_batch *block = &reader->block;
+	int status;
+
+	reader->sought_stamp = 0;
+	reader->after_gap = false;
+	if (!reader->position || block_holds(reader, reader->position - 1))
+		return reader->position > 0;
+	status = reader->ops->fetch_before(reader->cursor, reader->position, block);
+	if (status <= 0)
+		block->count = 0;
+	else
+		reader->position = MIN(reader->position, block->first_record + block->count);
+	return status;
+}
+
+static uint32_t take_flags(struct perfloom_reader *reader, size_t index)
+{
+	uint32_t flags = index ? 0 : reader->block.flags;
+
+	if (reader->after_gap)
+		flags |= PERFLOOM_BATCH_AFTER_GAP;
+	reader->after_gap = false;
+	return flags;
+}
+
+static const struct perfloom_batch *take_slice(struct perfloom_reader *reader, size_t begin,
+					       size_t end)
+{
+	struct perfloom_batch *slice = &reader->slice;
+	size_t entry_size = reader->layout->entry_size;
+
+	*slice = reader->block;
+	slice->count = end - begin;
+	slice->first_record += begin;
+	slice->flags = take_flags(reader, begin);
+	if (slice->times)
+		slice->times += begin;
+	if (slice->threads)
+		slice->threads += begin;
+	if (slice->offsets) {
+		slice->offsets += begin;
+		return slice;
+	}
+	slice->entries = (const char *)slice->entries + begin * entry_size;
+	if (begin * entry_size % sizeof(uint64_t))
+		slice->entries = memcpy(pl_buffer_need(&reader->aligned, slice->count * entry_size),
+					slice->entries, slice->count * entry_size);
+	return slice;
+}
+
+int perfloom_reader_next_batch(struct perfloom_reader *reader, const struct perfloom_batch **batch)
+{
+	int status = load_next(reader, !reader->never_waits);
+
+	if (status <= 0)
+		return status;
+	*batch = take_slice(reader, reader->position - reader->block.first_record,
+			    reader->block.count);
+	reader->position += (*batch)->count;
+	return 1;
+}
+
+int perfloom_reader_previous_batch(struct perfloom_reader *reader,
+				   const struct perfloom_batch **batch)
+{
+	int status = load_previous(reader);
+
+	if (status <= 0)
+		return status;
+	*batch = take_slice(reader, 0, reader->position - reader->block.first_record);
+	reader->position = reader->block.first_record;
+	return 1;
+}
+
+static inline void take_record(struct perfloom_reader *reader, struct perfloom_record *record)
+{
+	const struct perfloom_batch *block = &reader->block;
+	const struct pl_layout *layout = reader->layout;
+	size_t index = reader->position - block->first_record;
+
+	*record = (struct perfloom_record){
+		.entry = { block, pl_entry(layout, block, index),
+			   pl_entry_size(layout, block, index) },
+		.number = reader->position,
+		.stamp = layout->stamped ? pl_stamp(layout, block, index) : 0,
+		.thread = layout->threaded ? block->threads[index] : 0,
+		.flags = take_flags(reader, index),
+	};
+}
+
+int perfloom_reader_next(struct perfloom_reader *reader, struct perfloom_record *record)
+{
+	if (G_UNLIKELY(!block_holds(reader, reader->position))) {
+		int status = load_next(reader, !reader->never_waits);
+
+		if (status <= 0)
+			return status;
+	}
+	take_record(reader, record);
+	reader->position++;
+	return 1;
+}
+
+int perfloom_reader_previous(struct perfloom_reader *reader, struct perfloom_record *record)
+{
+	int status = load_previous(reader);
+
+	if (status <= 0)
+		return status;
+	reader->position--;
+	take_record(reader, record);
+	return 1;
+}
+
+uint64_t perfloom_reader_tell(const struct perfloom_reader *reader)
+{
+	return reader->position;
+}
+
+int perfloom_reader_seek_record(struct perfloom_reader *reader, uint64_t number)
+{
+	reader->position = number;
+	reader->sought_stamp = 0;
+	reader->after_gap = false;
+	return 0;
+}
+
+int perfloom_reader_seek_end(struct perfloom_reader *reader, uint64_t count)
+{
+	uint64_t end;
+	int error = reader->ops->end(reader->stream, &end);
+
+	return error ? error : perfloom_reader_seek_record(reader, end - MIN(count, end));
+}
+
+int perfloom_reader_seek_stamp(struct perfloom_reader *reader, uint64_t stamp)
+{
+	uint64_t record = 0;
+	int status;
+
+	if (!reader->layout->stamped)
+		return pl_error(-EINVAL, "stream \"%s\" has neither times nor cycles",
+				reader->layout->schema->name);
+	status = stamp ? reader->ops->locate(reader->cursor, stamp, &record) : 0;
+	if (status)
+		return status;
+	perfloom_reader_seek_record(reader, record);
+	reader->sought_stamp = stamp;
+	status = stamp ? load_next(reader, false) : 0;
+	return status == -EAGAIN ? 0 : MIN(status, 0);
+}
