@@ -16,7 +16,7 @@ int perfloom_schema_check(const struct perfloom_schema *schema)
 	if (!pl_schema_check(schema, &fault))
 		return 0;
 	name = schema && schema->size >= sizeof(*schema) && schema->name ? schema->name : "";
-	if (fault.field < 0)
+	if (!schema || fault.field < 0)
 		return pl_error(-EINVAL, "stream \"%.255s\": %s", name, fault.reason);
 	return pl_error(-EINVAL, "stream \"%s\", field %d (\"%.255s\"): %s", name, fault.field,
 			schema->fields[fault.field].name ?: "", fault.reason);
