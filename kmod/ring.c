@@ -11,7 +11,7 @@
 #define PACKET_OVERHEAD (2 * sizeof(struct perfloom_record) + CLOCK_RECORD_SIZE)
 
 static_assert(sizeof(struct perfloom_record) == PERFLOOM_REC_ALIGN);
-static_assert(sizeof(struct perfloom_ring) == 4096);
+static_assert(sizeof(struct perfloom_ring) == 8192);
 
 static void wake_readers(struct irq_work *work)
 {

@@ -32,7 +32,7 @@ void pl_ring_init(struct pl_ring *ring, void *set, uint32_t count, uint32_t inde
 
 void pl_ring_destroy(struct pl_ring *ring)
 {
-	g_free(ring->lost);
+	g_free(ring->own_cursor);
 }
 
 void pl_ring_look(struct pl_ring *ring)
@@ -117,17 +117,17 @@ void pl_ring_take_losses(struct pl_ring *ring, pl_ring_loss_fn report, void *dat
 	if (total == ring->lost_total)
 		return;
 	ring->lost_total = total;
-	if (!ring->lost)
-		ring->lost = g_new0(uint64_t, PERFLOOM_LOST_KINDS);
 
 	for (unsigned int kind = 0; kind < PERFLOOM_LOST_KINDS; kind++) {
 		uint64_t lost = pl_load(ring->shared->lost[kind]);
-		uint64_t more = lost - ring->lost[kind];
+		uint64_t more = lost - pl_load(ring->cursor->reported[kind]);
 
-		ring->lost[kind] = lost;
+		if (!more)
+			continue;
+		/* In the session, so that the next recorder does not report them again. */
+		pl_store(ring->cursor->reported[kind], lost);
 		/* A count that no machine could reach is a scribble, and would overflow the sums. */
-		if (more)
-			report(kind, more >> 48 ? 1 : more, data);
+		report(kind, more >> 48 ? 1 : more, data);
 	}
 }
 

@@ -26,7 +26,7 @@ struct pl_ring {
 
 	uint64_t passed_over; /* when read by packets */
 	uint64_t lost_total;
-	uint64_t *lost; /* as last reported, by kind */
+	struct perfloom_cursor *own_cursor; /* stands in for a capture's, which is read-only */
 };
 
 enum pl_span_kind {

@@ -161,6 +161,7 @@ struct perfloom_cursor {
 	__u64 tail; /* the reader has finished with all below; it stores with release */
 	__u64 stalled; /* PERFLOOM_MODE_WAIT: 1 + the tail at which a writer gave up waiting */
 	__u64 reserved[14];
+	__u64 reported[PERFLOOM_LOST_KINDS]; /* what readers have told of perfloom_ring.lost */
 };
 
 struct perfloom_ring {
@@ -168,7 +169,7 @@ struct perfloom_ring {
 	__u64 reserved[15];
 	struct perfloom_cursor cursor; /* user rings only: see PERFLOOM_MMAP_CURSORS */
 	__u64 lost_total; /* rises after one of @lost has */
-	__u64 padding[31];
+	__u64 padding[95];
 	__u64 lost[PERFLOOM_LOST_KINDS];
 };
 
@@ -179,12 +180,21 @@ struct perfloom_ring {
 
 /* Domains */
 
+#define PERFLOOM_TIME_LIMITS 16
+
+/* A writer sets off PERFLOOM_TRIGGER_SLOW when a region of this name has taken longer. */
+struct perfloom_time_rule {
+	__u64 limit_ns; /* 0 ends the list */
+	char name[56]; /* ended by a NUL; a last '*' stands for any rest */
+};
+
 /* What the recorder asks of writers. The module passes it on unread. */
 struct perfloom_rules {
 	__u32 wait_ms; /* PERFLOOM_MODE_WAIT: how long a writer waits for a reader that is stuck */
 	__u32 flags;
 	char muted[504]; /* categories that are switched off, each ended by a NUL */
-	__u64 reserved[192];
+	struct perfloom_time_rule limits[PERFLOOM_TIME_LIMITS];
+	__u64 reserved[64];
 };
 
 struct perfloom_geometry {
@@ -266,6 +276,7 @@ struct perfloom_open {
 /* A session descriptor */
 
 #define PERFLOOM_STATUS_STOPPED (1u << 0)
+#define PERFLOOM_STATUS_CAPTURE (1u << 1) /* a frozen copy of a session, which ends at @now */
 
 struct perfloom_status {
 	struct perfloom_geometry geometry;
@@ -273,10 +284,10 @@ struct perfloom_status {
 	__u32 state; /* PERFLOOM_STATUS_* */
 	__u32 nr_kernel_rings; /* ring i belongs to CPU i % nr_cpus */
 	__u32 kernel_ring_size;
-	__u32 nr_domains;
+	__u32 nr_domains; /* made so far, and so the index of the next */
 	__u32 nr_refused; /* times that a limit kept a process from getting rings */
 	__u32 nr_elsewhere; /* times that a covered process fed another session */
-	__u32 padding;
+	__u32 nr_evicted; /* domains that were freed after their last process had gone */
 	struct perfloom_clock_pair start;
 	struct perfloom_clock_pair now; /* of a stopped session: its end */
 	__u64 reserved[19];
@@ -304,6 +315,62 @@ struct perfloom_task_list {
 /* Ends recording and frees the name. The rings stay readable until the last descriptor goes. */
 #define PERFLOOM_IOC_STOP _IO(PERFLOOM_IOC_TYPE, 0x13)
 
+#define PERFLOOM_MAX_DOMAINS 256
+
+/* The domains that have not been evicted, in rising order. No index is used twice. */
+struct perfloom_domain_list {
+	__u32 count;
+	__u32 reserved[3];
+	__u32 indices[PERFLOOM_MAX_DOMAINS];
+};
+
+#define PERFLOOM_IOC_DOMAINS _IOR(PERFLOOM_IOC_TYPE, 0x18, struct perfloom_domain_list)
+
+#define PERFLOOM_TRIGGER_REQUEST 0u
+#define PERFLOOM_TRIGGER_SLOW 1u
+#define PERFLOOM_TRIGGER_SIGNAL 2u
+#define PERFLOOM_TRIGGER_KINDS 3u
+#define PERFLOOM_MAX_CAPTURES 64u
+#define PERFLOOM_TRIGGER_TEXT_SIZE 128
+
+/* Says which triggers make the module capture the session by itself. A new session has none. */
+struct perfloom_arm {
+	__u32 kinds; /* bit PERFLOOM_TRIGGER_* */
+	__u32 max_captures; /* how many to hold, from 1 to PERFLOOM_MAX_CAPTURES */
+	__u64 signals; /* PERFLOOM_TRIGGER_SIGNAL: bit N - 1 for signal N */
+	__u64 interval_ns; /* the least time between two captures of one kind */
+	__u64 reserved[5];
+};
+
+#define PERFLOOM_CAPTURE_HELD (1u << 0) /* not a new one, but the first held with a later @serial */
+
+struct perfloom_capture {
+	__u32 flags;
+	__u32 padding;
+	__u64 serial;
+	__u64 reserved[2];
+};
+
+/* Why a capture was made. */
+struct perfloom_cause {
+	__u64 serial; /* among the session's captures, from 1 */
+	struct perfloom_clock_pair time;
+	__u64 value; /* SLOW: the region's nanoseconds. SIGNAL: the signal */
+	__u32 kind; /* PERFLOOM_TRIGGER_* */
+	__u32 padding;
+	struct perfloom_task task;
+	char text[PERFLOOM_TRIGGER_TEXT_SIZE]; /* REQUEST: the reason. SLOW: the region's name */
+	__u64 reserved[6];
+};
+
+#define PERFLOOM_IOC_ARM _IOW(PERFLOOM_IOC_TYPE, 0x19, struct perfloom_arm)
+/* Returns a descriptor like a stopped session's. Its mappings are read-only, its tails are set. */
+#define PERFLOOM_IOC_CAPTURE _IOW(PERFLOOM_IOC_TYPE, 0x1a, struct perfloom_capture)
+/* Lets go of the held capture with this @serial. The @flags are 0. */
+#define PERFLOOM_IOC_DISCARD _IOW(PERFLOOM_IOC_TYPE, 0x1b, struct perfloom_capture)
+/* On a capture's descriptor. Fails with ENODATA if no trigger made it. */
+#define PERFLOOM_IOC_CAUSE _IOR(PERFLOOM_IOC_TYPE, 0x1c, struct perfloom_cause)
+
 /* Offsets for mmap(). Each is mapped shared and whole, and is writable only by the consumer. */
 #define PERFLOOM_MMAP_SHIFT 20
 #define PERFLOOM_MMAP_KERNEL_RINGS (0ull << PERFLOOM_MMAP_SHIFT) /* never writable */
@@ -325,6 +392,18 @@ struct perfloom_attach {
 };
 
 #define PERFLOOM_IOC_ATTACH _IOR(PERFLOOM_IOC_TYPE, 0x20, struct perfloom_attach)
+
+/* Succeeds, and says no more, whether or not it sets anything off. */
+struct perfloom_trigger {
+	__u64 session; /* or 0 for all that cover the caller */
+	__u64 value; /* as in struct perfloom_cause; 0 in a request */
+	__u32 kind; /* PERFLOOM_TRIGGER_REQUEST or PERFLOOM_TRIGGER_SLOW */
+	__u32 held_back; /* triggers that the caller kept to itself since its last */
+	char text[PERFLOOM_TRIGGER_TEXT_SIZE]; /* ended by a NUL */
+	__u64 reserved[5];
+};
+
+#define PERFLOOM_IOC_TRIGGER _IOW(PERFLOOM_IOC_TYPE, 0x28, struct perfloom_trigger)
 
 /* A read-only page. Its first 32 bits change whenever ATTACH might give a new answer. */
 #define PERFLOOM_MMAP_DOORBELL 0ull
