@@ -38,10 +38,12 @@ struct perfloom_convert_result {
 	char omitted[PERFLOOM_CONVERT_TEXT_SIZE]; /* what the format has no place for, or empty */
 };
 
+/* Returns -EINVAL if @options and the name @output ask for what no format does. Reads nothing. */
+PERFLOOM_API int perfloom_convert_check(const char *output,
+					const struct perfloom_convert_options *options);
 /*
  * Either path can be "-", and an @output that ends in ".gz" is compressed. The output gets its name
  * only once it is whole, and cannot be the input. @result may be NULL.
- * -EINVAL means that the options or the output's name ask for what no format does.
  */
 PERFLOOM_API int perfloom_convert(const char *input, const char *output,
 				  const struct perfloom_convert_options *options,

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <unistd.h>
+
+#include "common/error.h"
+#include "common/file.h"
+#include "common/options.h"
+#include "formats/import.h"
+#include "formats/sink.h"
+
+struct conversion {
+	struct perfloom_convert_options options;
+	const struct pl_format *from; /* NULL for .loom */
+	const struct pl_format *to;
+	const char *output;
+	bool compress;
+	struct perfloom_convert_result result;
+};
+
+static bool is_loom(const struct pl_format *format)
+{
+	return g_str_equal(format->name, "loom");
+}
+
+static int plan(struct conversion *job, const char *output,
+		const struct perfloom_convert_options *given)
+{
+	const struct perfloom_convert_options *options = &job->options;
+	g_autofree char *lower = g_ascii_strdown(output, -1);
+	int error;
+
+	*job = (struct conversion){ .output = output, .compress = g_str_has_suffix(lower, ".gz") };
+	error = pl_import_options(&job->options, given);
+	if (error)
+		return error;
+
+	job->to = options->format ? pl_format_find(options->format, PL_FORMAT_WRITE) :
+				    pl_format_for_path(output);
+	if (!job->to)
+		return -EINVAL;
+	if (options->stream && !job->to->takes_stream)
+		return pl_error(-EINVAL, "a stream cannot be chosen for the format %s",
+				job->to->name);
+	if (job->compress && is_loom(job->to))
+		return pl_error(-EINVAL, "a .loom file is compressed already: leave out .gz");
+	if (!options->input_format)
+		return 0;
+	job->from = pl_format_find(options->input_format, PL_FORMAT_READ);
+	return job->from ? 0 : -EINVAL;
+}
+
+int perfloom_convert_check(const char *output, const struct perfloom_convert_options *options)
+{
+	struct conversion job;
+
+	return plan(&job, output, options);
+}
+
+static void note_input(struct conversion *job, struct perfloom_trace *trace)
+{
+	job->result.lost = perfloom_trace_lost(trace);
+	g_strlcpy(job->result.damage, perfloom_trace_damage(trace) ?: "",
+		  sizeof(job->result.damage));
+}
+
+static int export_to_fd(struct conversion *job, struct perfloom_trace *trace, int fd)
+{
+	struct pl_sink sink = {
+		.name = g_str_equal(job->output, "-") ? "to standard output" : job->output,
+		.fd = fd,
+		.progress = job->options.progress,
+		.progress_data = job->options.progress_data,
+	};
+	struct pl_export export = { .trace = trace, .stream = job->options.stream, .sink = &sink };
+	int error = pl_sink_open(&sink, job->compress), close_error;
+
+	if (error)
+		return error;
+	error = job->to->export(&export);
+	note_input(job, trace);
+	job->result.bytes = sink.bytes;
+	if (g_strlcpy(job->result.omitted, sink.omitted->str, sizeof(job->result.omitted)) >=
+	    sizeof(job->result.omitted))
+		strcpy(job->result.omitted + sizeof(job->result.omitted) - sizeof("..."), "...");
+
+	/* An earlier error keeps its message. */
+	sink.error = sink.error ?: error;
+	close_error = pl_sink_close(&sink);
+	return error ?: close_error;
+}
+
+/* An importer writes .loom anyway, so that needs no second pass. */
+static int import_to_file(struct conversion *job, struct pl_input *input, int fd)
+{
+	struct perfloom_trace *trace;
+	int error = pl_import_to_fd(job->from, input, fd);
+
+	if (error)
+		return error;
+	job->result.bytes = lseek(fd, 0, SEEK_END);
+	lseek(fd, 0, SEEK_SET);
+	error = perfloom_trace_open_fd(fd, NULL, &trace);
+	if (error)
+		return error;
+	note_input(job, trace);
+	perfloom_trace_close(trace);
+	return 0;
+}
+
+static int convert_input(struct conversion *job, struct pl_input *input,
+			 const struct pl_new_file *file)
+{
+	struct perfloom_trace *trace;
+	int error = job->from ? 0 : pl_input_format(input, &job->from);
+
+	if (error)
+		return error;
+	if (job->from && is_loom(job->from))
+		job->from = NULL;
+	if (job->from && is_loom(job->to) && file->path)
+		return import_to_file(job, input, file->fd);
+
+	error = pl_trace_from_input(job->from, input, NULL, &trace);
+	if (error)
+		return error;
+	error = export_to_fd(job, trace, file->fd);
+	perfloom_trace_close(trace);
+	return error;
+}
+
+static int open_output(const struct conversion *job, struct pl_new_file *file)
+{
+	int error = pl_new_file_open(file, job->output);
+
+	if (error || !job->to->is_binary || !isatty(file->fd))
+		return error;
+	return pl_new_file_finish(file, pl_error(-ENOTTY, "the format %s is not for a terminal",
+						 job->to->name));
+}
+
+static int finish(const struct conversion *job, int error, struct perfloom_convert_result *result)
+{
+	return error || !result ? error : pl_export_result(result, &job->result);
+}
+
+int perfloom_convert(const char *path, const char *output,
+		     const struct perfloom_convert_options *options,
+		     struct perfloom_convert_result *result)
+{
+	struct pl_new_file file;
+	struct pl_input *input;
+	struct conversion job;
+	int error = plan(&job, output, options);
+
+	if (error)
+		return error;
+	if (pl_is_same_file(path, output))
+		return pl_error(-EEXIST, "%s is the input: write to another file", output);
+	error = pl_input_open(path, &input);
+	if (error)
+		return error;
+
+	pl_input_set_progress(input, job.options.progress, job.options.progress_data);
+	error = open_output(&job, &file);
+	if (!error)
+		error = pl_new_file_finish(&file, convert_input(&job, input, &file));
+	pl_input_close(input);
+	return finish(&job, error, result);
+}
+
+int perfloom_trace_export(struct perfloom_trace *trace, const char *output,
+			  const struct perfloom_convert_options *options,
+			  struct perfloom_convert_result *result)
+{
+	struct pl_new_file file;
+	struct conversion job;
+	int error = plan(&job, output, options) ?: open_output(&job, &file);
+
+	if (!error)
+		error = pl_new_file_finish(&file, export_to_fd(&job, trace, file.fd));
+	return finish(&job, error, result);
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <errno.h>
+#include <glib.h>
+
+#include <perfloom/threads.h>
+
+struct perfloom_threads {
+	GPtrArray *list;
+	GHashTable *by_number;
+	GStringChunk *texts;
+	const char *host;
+};
+
+static struct perfloom_thread *find_or_add(struct perfloom_threads *threads, uint32_t number,
+					   uint64_t time_ns)
+{
+	struct perfloom_thread *thread = (void *)perfloom_threads_find(threads, number);
+
+	if (thread)
+		return thread;
+	thread = g_new0(struct perfloom_thread, 1);
+	thread->number = number;
+	thread->index = threads->list->len;
+	thread->name = "";
+	thread->host = threads->host;
+	thread->first_ns = time_ns;
+	g_ptr_array_add(threads->list, thread);
+	g_hash_table_insert(threads->by_number, GUINT_TO_POINTER(number), thread);
+	return thread;
+}
+
+void perfloom_threads_update(struct perfloom_threads *threads, const struct perfloom_batch *batch)
+{
+	const struct perfloom_thread_entry *entries = batch->entries;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct perfloom_thread_entry *entry = &entries[i];
+		const char *name = entry->name ? batch->strings[entry->name].text : "";
+		const char *host = entry->host ? batch->strings[entry->host].text : "";
+		struct perfloom_thread *thread;
+
+		if (entry->thread < PERFLOOM_THREAD_FIRST)
+			continue;
+		thread = find_or_add(threads, entry->thread, batch->times[i]);
+		thread->pid = entry->pid;
+		thread->tid = entry->tid;
+		thread->parent = entry->parent ?: thread->parent;
+		thread->flags = entry->flags;
+		if (name[0])
+			thread->name = g_string_chunk_insert_const(threads->texts, name);
+		if (host[0])
+			thread->host = g_string_chunk_insert_const(threads->texts, host);
+		if (entry->kind == PERFLOOM_THREAD_EXITED) {
+			thread->exited = true;
+			thread->exit_ns = batch->times[i];
+		}
+	}
+}
+
+static int read_stream(struct perfloom_threads *threads, struct perfloom_stream *stream)
+{
+	const struct perfloom_batch *batch;
+	struct perfloom_reader *reader;
+	int status = perfloom_reader_open(stream, &reader);
+
+	if (status)
+		return status;
+	while ((status = perfloom_reader_next_batch(reader, &batch)) > 0)
+		perfloom_threads_update(threads, batch);
+	perfloom_reader_close(reader);
+	return status == -EAGAIN ? 0 : status;
+}
+
+int perfloom_threads_open(struct perfloom_trace *trace, struct perfloom_threads **result)
+{
+	struct perfloom_threads *threads = g_new(struct perfloom_threads, 1);
+	struct perfloom_stream *stream = NULL;
+	const char *host = NULL;
+	int error;
+
+	if (trace) {
+		stream = perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_THREADS);
+		host = perfloom_trace_property(trace, PERFLOOM_PROPERTY_HOST);
+	}
+	threads->list = g_ptr_array_new_with_free_func(g_free);
+	threads->by_number = g_hash_table_new(NULL, NULL);
+	threads->texts = g_string_chunk_new(4096);
+	threads->host = g_string_chunk_insert_const(threads->texts, host ?: "");
+
+	error = stream ? read_stream(threads, stream) : 0;
+	if (error)
+		perfloom_threads_close(threads);
+	else
+		*result = threads;
+	return error;
+}
+
+void perfloom_threads_close(struct perfloom_threads *threads)
+{
+	if (!threads)
+		return;
+	g_hash_table_unref(threads->by_number);
+	g_ptr_array_unref(threads->list);
+	g_string_chunk_free(threads->texts);
+	g_free(threads);
+}
+
+size_t perfloom_threads_count(const struct perfloom_threads *threads)
+{
+	return threads->list->len;
+}
+
+const struct perfloom_thread *perfloom_threads_at(const struct perfloom_threads *threads,
+						  size_t index)
+{
+	return index < threads->list->len ? threads->list->pdata[index] : NULL;
+}
+
+const struct perfloom_thread *perfloom_threads_find(const struct perfloom_threads *threads,
+						    uint32_t number)
+{
+	return g_hash_table_lookup(threads->by_number, GUINT_TO_POINTER(number));
+}
