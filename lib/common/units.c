@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 #define SECOND PL_NS_PER_SECOND
+#define MAX_DECIMALS_SCALE 1000000000000000000ull
 
 /* Three significant digits, in the first unit that needs no more. */
 static struct pl_unit_text format_scaled(uint64_t value, const struct pl_unit *units)
@@ -72,4 +73,49 @@ char *pl_format_date(const char *realtime_offset, uint64_t time_ns)
 		return NULL;
 	date = g_date_time_new_from_unix_utc((int64_t)(time_ns + offset_ns) / (int64_t)SECOND);
 	return g_date_time_format(date, "%F %T UTC");
+}
+
+/* In integers, since a double cannot hold every nanosecond of a long uptime. */
+bool pl_parse_quantity(const char *text, const struct pl_unit *units, uint64_t *value)
+{
+	unsigned __int128 whole = 0, fraction = 0, scale = 1, total;
+
+	if (!g_ascii_isdigit(text[text[0] == '.']))
+		return false;
+	for (; g_ascii_isdigit(*text); text++) {
+		whole = whole * 10 + (*text - '0');
+		if (whole > UINT64_MAX)
+			return false;
+	}
+	for (text += *text == '.'; g_ascii_isdigit(*text); text++) {
+		if (scale < MAX_DECIMALS_SCALE) {
+			fraction = fraction * 10 + (*text - '0');
+			scale *= 10;
+		}
+	}
+	text += *text == ' ';
+
+	while (units->name && g_ascii_strcasecmp(units->name, text))
+		units++;
+	total = whole * units->factor + fraction * units->factor / scale;
+	*value = total;
+	return units->name && total <= UINT64_MAX;
+}
+
+bool pl_parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct pl_unit units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "µs", 1000 },
+		{ "ms", 1000000 },
+		{ "s", SECOND },
+		{ "", SECOND },
+		{ "m", 60 * SECOND },
+		{ "min", 60 * SECOND },
+		{ "h", 3600 * SECOND },
+		{},
+	};
+
+	return pl_parse_quantity(text, units, ns);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Numbers as people read them. */
+/* Numbers as people read and type them. */
 #ifndef PL_COMMON_UNITS_H
 #define PL_COMMON_UNITS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PL_NS_PER_SECOND UINT64_C(1000000000)
@@ -21,6 +22,10 @@ struct pl_unit_text pl_format_size(uint64_t bytes);
 struct pl_unit_text pl_format_count(uint64_t count);
 /* By a trace's "realtime_offset_ns". NULL if that is NULL, and else the caller frees it. */
 char *pl_format_date(const char *realtime_offset, uint64_t time_ns);
+
+/* A decimal number and then one of @units, which may have one with an empty name. */
+bool pl_parse_quantity(const char *text, const struct pl_unit *units, uint64_t *value);
+bool pl_parse_duration(const char *text, uint64_t *ns);
 
 /* Strings that last until the end of the statement. */
 #define duration_text(ns) (pl_format_duration(ns).text) /* "30.2 ms" */

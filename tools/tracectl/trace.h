@@ -27,7 +27,23 @@ int trace_finish(struct perfloom_trace *trace, const char *path, int status);
 int trace_warn(const char *path, const char *damage, uint64_t lost, int status);
 
 uint64_t trace_lost(struct perfloom_trace *trace);
-/* Says which streams there are, and returns NULL, if @name is none of them. */
-struct perfloom_stream *trace_need_stream(struct perfloom_trace *trace, const char *name);
+struct perfloom_stream_stats stream_stats(struct perfloom_stream *stream);
+
+struct stamp_span {
+	uint64_t first;
+	uint64_t last;
+	bool known;
+};
+
+/* Of the streams of one @kind: PERFLOOM_STREAM_TIMED or PERFLOOM_STREAM_CYCLES. */
+struct stamp_span trace_span(struct perfloom_trace *trace, uint32_t kind);
+
+#define WINDOW_HELP                                                                          \
+	"A TIME is 12.5 or 12500ms on the trace's clock, as dump shows it; a bare integer\n" \
+	"of nanoseconds or cycles; +2s from the trace's start; or -2s from its end.\n"
+
+/* The values of --from and --to, either of which may be NULL. Returns 0 or EXIT_USAGE. */
+int parse_window(struct perfloom_trace *trace, const char *from_text, const char *to_text,
+		 uint64_t *from, uint64_t *to);
 
 #endif

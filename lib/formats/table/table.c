@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* CSV and JSON Lines: a table of region instances, or of one stream's records. */
+#include "formats/table/printer.h"
+#include "formats/table/table.h"
+
+#define FLUSH_SIZE (64 << 10)
+
+static int flush(struct pl_table *table)
+{
+	int error = pl_export_write(table->job, table->out->str, table->out->len);
+
+	g_string_truncate(table->out, 0);
+	return error;
+}
+
+int pl_table_end_row(struct pl_table *table)
+{
+	return table->out->len < FLUSH_SIZE ? 0 : flush(table);
+}
+
+static int write_records(struct pl_table *table, struct perfloom_stream *stream,
+			 struct pl_printer *printer)
+{
+	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
+	const struct perfloom_batch *batch;
+	struct perfloom_reader *reader;
+	int status = perfloom_stream_stats(stream, &stats) ?: perfloom_reader_open(stream, &reader);
+
+	if (status)
+		return status;
+	while ((status = perfloom_reader_next_batch(reader, &batch)) > 0) {
+		status = pl_export_progress(table->job, batch->first_record, stats.records);
+		for (size_t i = 0; i < batch->count && !status; i++) {
+			pl_printer_print(printer, batch, i, table->out);
+			status = pl_table_end_row(table);
+		}
+		if (status)
+			break;
+	}
+	perfloom_reader_close(reader);
+	return status;
+}
+
+static int write_stream(struct pl_table *table, const char *name)
+{
+	struct perfloom_trace *trace = table->job->trace;
+	struct perfloom_threads *threads;
+	struct perfloom_stream *stream;
+	struct pl_printer *printer;
+	int error = pl_need_stream(trace, name, &stream) ?: perfloom_threads_open(trace, &threads);
+
+	if (error)
+		return error;
+	printer = pl_printer_new(pl_columns_new(trace, stream, threads), table->style,
+				 PL_LAYOUT_TABLE);
+	if (table->style == PL_STYLE_CSV)
+		pl_printer_csv_header(printer, table->out);
+	error = write_records(table, stream, printer);
+	pl_printer_free(printer);
+	perfloom_threads_close(threads);
+	return error;
+}
+
+/* The stream of a trace that has no regions and no choice, such as a memory trace. */
+static const char *only_stream(struct perfloom_trace *trace)
+{
+	struct perfloom_stream *first = perfloom_trace_stream(trace, 0);
+
+	if (!first || perfloom_trace_stream(trace, 1) ||
+	    perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_REGIONS) ||
+	    perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_THREADS))
+		return NULL;
+	return perfloom_stream_schema(first)->name;
+}
+
+static int export_table(struct pl_export *job, enum pl_style style)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	struct pl_table table = { .job = job, .style = style, .out = out };
+	int error = write_stream(&table, job->stream ?: only_stream(job->trace) ?: "regions");
+
+	return error ?: flush(&table);
+}
+
+static int export_csv(struct pl_export *job)
+{
+	return export_table(job, PL_STYLE_CSV);
+}
+
+static int export_json_lines(struct pl_export *job)
+{
+	return export_table(job, PL_STYLE_JSON);
+}
+
+static const struct pl_format csv_format = {
+	.name = "csv",
+	.summary = "a table of region instances, or of one stream",
+	.extensions = ".csv",
+	.takes_stream = true,
+	.export = export_csv,
+};
+PL_REGISTER_FORMAT(csv_format)
+
+static const struct pl_format json_lines_format = {
+	.name = "jsonl",
+	.summary = "the same table as JSON Lines",
+	.extensions = ".jsonl .ndjson",
+	.takes_stream = true,
+	.export = export_json_lines,
+};
+PL_REGISTER_FORMAT(json_lines_format)

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <errno.h>
+#include <unistd.h>
+
+#include <perfloom/convert.h>
+
+#include "tracectl.h"
+
+static const char *output;
+static PERFLOOM_OPTIONS(perfloom_convert_options, options, .progress = progress_show,
+			.progress_data = "converting");
+
+static void print_formats(void)
+{
+	struct table *table = table_new("||||");
+	const struct perfloom_format *format;
+
+	puts("\nFormats:");
+	for (size_t i = 0; (format = perfloom_format_at(i)); i++) {
+		table_cell(table, "  %s", format->name);
+		table_cell(table, "%s", format->readable ? "in" : "");
+		table_cell(table, "%s", format->writable ? "out" : "");
+		table_cell(table, "%.*s", (int)strcspn(format->extensions, " "),
+			   format->extensions);
+		table_cell(table, "%s", format->summary);
+	}
+	table_print(table, stdout);
+}
+
+static int run(int count G_GNUC_UNUSED, char **operands)
+{
+	struct perfloom_convert_result result = { .size = sizeof(result) };
+
+	if (perfloom_convert_check(output, &options))
+		return usage_error("%s", perfloom_error_message());
+	if (perfloom_convert(operands[0], output, &options, &result))
+		return fail_library();
+
+	if (result.omitted[0])
+		notice("left out: %s", result.omitted);
+	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-"))
+		notice("wrote %s (%s)", output, size_text(result.bytes));
+	return trace_warn(operands[0], result.damage, result.lost, EXIT_SUCCESS);
+}
+
+static const struct command_option convert_options[] = {
+	{ "output", 'o', "where to write; - is standard output, and .gz compresses",
+	  TAKES_TEXT("FILE", &output), .required = true },
+	{ "format", 'f', "the output's format (default: by its extension)",
+	  TAKES_TEXT("NAME", &options.format) },
+	{ "input-format", 0, "the input's format (default: by its content)",
+	  TAKES_TEXT("NAME", &options.input_format) },
+	{ "stream", 's', "the stream that a table holds (default: region instances)",
+	  TAKES_TEXT("NAME", &options.stream) },
+	STRICT_OPTION,
+	{},
+};
+
+static const struct command convert = {
+	.name = "convert",
+	.operands = "FILE",
+	.summary = "write a trace in another format",
+	.examples = "tracectl convert run.loom -o run.pftrace\n"
+		    "tracectl convert run.loom -o scheduler.csv --stream scheduler\n"
+		    "tracectl convert profile.json.gz -o profile.loom",
+	.options = convert_options,
+	.min_operands = 1,
+	.max_operands = 1,
+	.print_more_help = print_formats,
+	.run = run,
+};
+REGISTER_COMMAND(convert)

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "tracectl.h"
+
+bool strict;
+
+static struct perfloom_trace *open_with(const char *path, bool follow)
+{
+	PERFLOOM_OPTIONS(perfloom_trace_options, options, .follow = follow, .nonblocking = follow,
+			 .progress = progress_show, .progress_data = "reading");
+	struct perfloom_trace *trace;
+
+	if (perfloom_trace_open(path, &options, &trace)) {
+		fail_library();
+		return NULL;
+	}
+	progress_clear();
+	return trace;
+}
+
+struct perfloom_trace *trace_open(const char *path)
+{
+	return open_with(path, false);
+}
+
+struct perfloom_trace *trace_follow(const char *path)
+{
+	return open_with(path, true);
+}
+
+uint64_t trace_lost(struct perfloom_trace *trace)
+{
+	return perfloom_trace_lost(trace);
+}
+
+struct perfloom_stream_stats stream_stats(struct perfloom_stream *stream)
+{
+	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
+
+	perfloom_stream_stats(stream, &stats);
+	return stats;
+}
+
+struct stamp_span trace_span(struct perfloom_trace *trace, uint32_t kind)
+{
+	struct stamp_span span = {};
+	struct perfloom_stream *stream;
+
+	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
+		struct perfloom_stream_stats stats = stream_stats(stream);
+
+		if (!stats.records || !(perfloom_stream_schema(stream)->flags & kind))
+			continue;
+		span.first = span.known ? MIN(span.first, stats.first_stamp) : stats.first_stamp;
+		span.last = MAX(span.last, stats.last_stamp);
+		span.known = true;
+	}
+	return span;
+}
+
+static int parse_moment(const char *option, const char *text, struct stamp_span span,
+			uint64_t *stamp)
+{
+	const char *amount = text + (text[0] == '+' || text[0] == '-');
+
+	if (!parse_number(amount, stamp) && !parse_duration(amount, stamp))
+		return usage_error("%s takes a time such as 12.5, +2s or -100ms, not '%s'", option,
+				   text);
+	if (text[0] == '+')
+		*stamp = span.first + MIN(*stamp, UINT64_MAX - span.first);
+	if (text[0] == '-')
+		*stamp = span.last - MIN(*stamp, span.last);
+	return 0;
+}
+
+int parse_window(struct perfloom_trace *trace, const char *from_text, const char *to_text,
+		 uint64_t *from, uint64_t *to)
+{
+	struct stamp_span span = trace_span(trace, PERFLOOM_STREAM_TIMED);
+
+	if (!span.known)
+		span = trace_span(trace, PERFLOOM_STREAM_CYCLES);
+	*from = *to = 0;
+	if (from_text && parse_moment("--from", from_text, span, from))
+		return EXIT_USAGE;
+	if (to_text && parse_moment("--to", to_text, span, to))
+		return EXIT_USAGE;
+	if (to_text && *to <= *from)
+		return usage_error("--to must be later than --from");
+	return 0;
+}
+
+int trace_warn(const char *path, const char *damage, uint64_t lost, int status)
+{
+	bool is_damaged = damage && damage[0];
+
+	if (g_str_equal(path, "-"))
+		path = "standard input";
+	if (is_damaged)
+		warning("%s is incomplete: %s", path, damage);
+	if (lost)
+		warning("%s lost %s record%s while it was recorded", path, count_text(lost),
+			plural(lost));
+	return !status && strict && (is_damaged || lost) ? EXIT_FAILURE : status;
+}
+
+int trace_finish(struct perfloom_trace *trace, const char *path, int status)
+{
+	/* A command may not have read the damaged part. */
+	if (strict && !status && perfloom_trace_verify(trace))
+		status = fail_library();
+	status = trace_warn(path, perfloom_trace_damage(trace), trace_lost(trace), status);
+	perfloom_trace_close(trace);
+	return status;
+}
