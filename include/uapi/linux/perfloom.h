@@ -84,6 +84,8 @@ struct perfloom_fragment {
 #define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_CAUSE_* */
 #define PERFLOOM_REC_TASK 0xa0u /* struct perfloom_task */
 #define PERFLOOM_REC_CLOCK 0xa1u /* struct perfloom_clock_pair */
+#define PERFLOOM_REC_SAMPLE 0xacu /* struct perfloom_sample, in a CPU's second ring */
+#define PERFLOOM_REC_MAPPING 0xadu /* struct perfloom_mapping */
 
 #define PERFLOOM_OFF_RUNNABLE 0u
 #define PERFLOOM_OFF_SLEEPING 1u
@@ -126,6 +128,36 @@ struct perfloom_clock_pair {
 	__u64 ticks;
 	__u64 boottime_ns;
 	__u64 realtime_ns;
+};
+
+#define PERFLOOM_TAKEN_BLOCKING (1u << 0) /* as the thread went to sleep */
+#define PERFLOOM_TAKEN_IN_KERNEL (1u << 1)
+
+#define PERFLOOM_SAMPLE_FRAMES_MAX 127u /* of each of the two lists */
+
+/*
+ * Followed by 64-bit words: kernel addresses and user addresses, each innermost first, then the
+ * user registers in DWARF's order with the program counter last, then a copy of the user stack.
+ */
+struct perfloom_sample {
+	__u32 pid;
+	__u16 flags; /* PERFLOOM_TAKEN_* */
+	__u16 nr_kernel;
+	__u16 nr_user;
+	__u16 nr_registers;
+	__u32 stack_size; /* in bytes, upwards from the stack pointer */
+};
+
+#define PERFLOOM_MAPPED_BY_EXEC (1u << 0) /* belongs to the PERFLOOM_TASK_EXECUTED that follows */
+
+/* Memory became executable. Followed by the path or a name like [vdso], if any, and a NUL. */
+struct perfloom_mapping {
+	__u64 start;
+	__u64 end;
+	__u64 offset; /* in the file */
+	__u64 inode;
+	__u32 pid;
+	__u32 flags; /* PERFLOOM_MAPPED_* */
 };
 
 /* Rings */
@@ -251,6 +283,21 @@ struct perfloom_domain {
 #define PERFLOOM_SESSION_SYSTEM (1u << 0) /* covers every process; needs CAP_PERFMON */
 #define PERFLOOM_SESSION_NO_SCHEDULER (1u << 1) /* no switches and no wake-ups */
 
+#define PERFLOOM_SAMPLING_KERNEL (1u << 0) /* kernel stacks; cleared without CAP_PERFMON */
+#define PERFLOOM_SAMPLING_BLOCKING (1u << 1) /* a stack whenever a thread goes to sleep */
+#define PERFLOOM_SAMPLING_CYCLES (1u << 2) /* on the counter's overflow; needs CAP_PERFMON */
+
+#define PERFLOOM_SAMPLING_HZ_MAX 10000u
+#define PERFLOOM_SAMPLING_STACK_MAX (60u << 10)
+
+/* All zero for a session that takes no samples. */
+struct perfloom_sampling {
+	__u32 hz;
+	__u32 flags; /* PERFLOOM_SAMPLING_* */
+	__u32 stack_size; /* the most bytes to copy, a multiple of 8; 0 to follow frame pointers */
+	__u32 reserved;
+};
+
 struct perfloom_create {
 	char name[PERFLOOM_NAME_SIZE]; /* of A-Z a-z 0-9 . _ -; empty for an anonymous session */
 	__u32 flags; /* PERFLOOM_SESSION_* */
@@ -258,7 +305,8 @@ struct perfloom_create {
 	__u32 user_ring_size; /* powers of two, from PERFLOOM_RING_MIN to PERFLOOM_RING_MAX */
 	__u32 kernel_ring_size;
 	__u64 rules; /* the address of a struct perfloom_rules, or 0 */
-	__u64 reserved[5];
+	struct perfloom_sampling sampling;
+	__u64 reserved[3];
 };
 
 #define PERFLOOM_OPEN_CONSUMER (1u << 0) /* may move the tails; one descriptor at a time */
@@ -290,7 +338,8 @@ struct perfloom_status {
 	__u32 nr_evicted; /* domains that were freed after their last process had gone */
 	struct perfloom_clock_pair start;
 	struct perfloom_clock_pair now; /* of a stopped session: its end */
-	__u64 reserved[19];
+	struct perfloom_sampling sampling; /* as granted */
+	__u64 reserved[17];
 };
 
 #define PERFLOOM_COVER_LAUNCHED (1u << 0) /* it is held before exec, and will feed this session */
