@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <kselftest_harness.h>
 #include <math.h>
-#include <sys/stat.h>
 
 #include <perfloom/writer.h>
 
@@ -203,6 +202,31 @@ TEST(following_shows_records_and_streams_as_they_come)
 		      "0.000000002 marks     thread=b[100/103] name=second\n"
 		      "0.000000003 regions   thread=a[100/102] kind=end name=first duration_ns=2\n"
 		      "exit 0\n");
+}
+
+TEST(following_to_a_time_waits_for_the_stream_that_lags)
+{
+	struct perfloom_mark_entry mark = {};
+	struct perfloom_output *marks, *frames;
+	struct perfloom_writer *writer;
+
+	shell_enter_scratch();
+	ASSERT_EQ(0, perfloom_writer_open("t.loom", NULL, &writer));
+	perfloom_writer_add_stream(writer, perfloom_builtin_schema(PERFLOOM_BUILTIN_MARKS), &marks);
+	perfloom_output_append(marks, 1, &mark, sizeof(mark));
+	perfloom_output_append(marks, 20, &mark, sizeof(mark));
+	perfloom_writer_flush(writer);
+	shell("{ timeout 60 tracectl dump t.loom -f --to 10 -s marks -s frames; echo exit $?; } >out 2>&1 &");
+	wait_for_text("out", "marks");
+
+	perfloom_writer_add_stream(writer, perfloom_builtin_schema(PERFLOOM_BUILTIN_FRAMES),
+				   &frames);
+	perfloom_output_append(frames, 2, &mark, sizeof(mark));
+	perfloom_output_append(frames, 10, &mark, sizeof(mark));
+	perfloom_writer_flush(writer);
+	wait_for_text("out", "exit");
+	EXPECT_PRINTS("cut -c -18 out", "0.000000001 marks \n0.000000002 frames\nexit 0\n");
+	EXPECT_EQ(0, perfloom_writer_close(writer));
 }
 
 TEST(pipes_and_gzip_read_like_the_file)

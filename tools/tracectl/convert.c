@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <perfloom/convert.h>
@@ -30,6 +30,7 @@ static void print_formats(void)
 static int run(int count G_GNUC_UNUSED, char **operands)
 {
 	struct perfloom_convert_result result = { .size = sizeof(result) };
+	struct stat written;
 
 	if (perfloom_convert_check(output, &options))
 		return usage_error("%s", perfloom_error_message());
@@ -38,8 +39,9 @@ static int run(int count G_GNUC_UNUSED, char **operands)
 
 	if (result.omitted[0])
 		notice("left out: %s", result.omitted);
-	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-"))
-		notice("wrote %s (%s)", output, size_text(result.bytes));
+	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-") && !stat(output, &written) &&
+	    S_ISREG(written.st_mode))
+		notice("wrote %s (%s)", output, size_text(written.st_size));
 	return trace_warn(operands[0], result.damage, result.lost, EXIT_SUCCESS);
 }
 

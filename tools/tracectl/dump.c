@@ -20,12 +20,23 @@ static bool writes_to_file(void)
 	return !fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode);
 }
 
+/* A mistyped name would look like a quiet stream. */
+static void name_awaited_streams(struct perfloom_trace *trace)
+{
+	for (const char **name = streams; name && *name && isatty(STDERR_FILENO); name++) {
+		if (!perfloom_trace_find_stream(trace, *name) && perfloom_trace_wait(trace, 0) > 0)
+			notice("waiting for the stream '%s', which the trace does not have yet",
+			       *name);
+	}
+}
+
 static int dump_trace(struct perfloom_trace *trace)
 {
 	int error;
 
 	if (parse_window(trace, from, to, &options.from, &options.to))
 		return EXIT_USAGE;
+	name_awaited_streams(trace);
 	options.streams = streams;
 	options.conditions = conditions;
 	options.progress = writes_to_file() && !follow ? progress_show : NULL;

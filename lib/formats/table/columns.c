@@ -160,15 +160,17 @@ static bool is_taken(const struct pl_columns *columns, const char *name)
 	return !strcmp(name, "stream") || pl_columns_find(columns, name);
 }
 
-/* A name that is taken gets the stream's before it, as in "losses.stream". */
+/* A name that is taken gets the stream's before it, as in "packets.host", and then a number. */
 static void add_column(struct pl_columns *columns, const char *name, struct pl_column column)
 {
-	column.name = pl_text_valid(name, -1);
-	while (is_taken(columns, column.name)) {
-		g_autofree char *taken = column.name;
-		g_autofree char *stream = pl_text_valid(columns->schema->name, -1);
+	g_autofree char *stream = pl_text_valid(columns->schema->name, -1);
+	g_autofree char *valid = pl_text_valid(name, -1);
 
-		column.name = g_strconcat(stream, ".", taken, NULL);
+	column.name = is_taken(columns, valid) ? g_strconcat(stream, ".", valid, NULL) :
+						 g_strdup(valid);
+	for (unsigned int number = columns->list->len; is_taken(columns, column.name); number++) {
+		g_free(column.name);
+		column.name = g_strdup_printf("%s.%s.%u", stream, valid, number);
 	}
 	g_array_append_val(columns->list, column);
 }

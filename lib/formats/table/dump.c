@@ -16,7 +16,7 @@ struct source {
 	struct pl_printer *printer;
 	const struct perfloom_field *cycle; /* if the window is in cycles */
 	struct perfloom_reader *reader; /* NULL if the merger reads it */
-	bool ended;
+	bool ended; /* none of its records to come lies in the window */
 };
 
 struct dump {
@@ -32,9 +32,9 @@ struct dump {
 	size_t nr_streams_seen;
 	char *refusal; /* why a stream could not meet the conditions */
 	struct perfloom_merger *merger;
-	bool merger_ended;
 	GPtrArray *merged;
 	GPtrArray *apart;
+	size_t nr_ended;
 
 	FILE *out;
 	GString *text;
@@ -171,18 +171,22 @@ static uint64_t stamp_of(const struct source *source, const struct perfloom_batc
 	return perfloom_field_integer(source->cycle, &entry, 0);
 }
 
-/* Sets @ended at a record after which none can lie in the window. */
-static int print_run(struct dump *dump, const struct source *source, const struct perfloom_run *run,
-		     bool *ended)
+static void pass_window(struct dump *dump, struct source *source)
+{
+	source->ended = source->schema->flags & PERFLOOM_STREAM_ORDERED;
+	dump->nr_ended += source->ended;
+}
+
+static int print_run(struct dump *dump, struct source *source, const struct perfloom_run *run)
 {
 	const struct perfloom_dump_options *options = &dump->options;
 	int error = 0;
 
-	for (size_t i = run->begin; i < run->end && !error && !*ended; i++) {
+	for (size_t i = run->begin; i < run->end && !error && !source->ended; i++) {
 		uint64_t stamp = dump->window_kind ? stamp_of(source, run->batch, i) : 0;
 
 		if (options->to && stamp >= options->to)
-			*ended = source->schema->flags & PERFLOOM_STREAM_ORDERED;
+			pass_window(dump, source);
 		else if (stamp >= options->from)
 			dump->printed += pl_printer_print(source->printer, run->batch, i,
 							  dump->text);
@@ -202,15 +206,17 @@ static int print_run(struct dump *dump, const struct source *source, const struc
 static int print_merged(struct dump *dump)
 {
 	struct perfloom_run run;
-	int status = 0;
+	int status;
 
-	while (!status && !dump->merger_ended) {
-		status = perfloom_merger_next(dump->merger, &run);
-		if (status <= 0)
-			return status == -EAGAIN ? 0 : status;
-		status = print_run(dump, dump->merged->pdata[run.input], &run, &dump->merger_ended);
+	while ((status = perfloom_merger_next(dump->merger, &run)) > 0) {
+		struct source *source = dump->merged->pdata[run.input];
+
+		status = print_run(dump, source, &run);
+		/* In a growing file, earlier records of other streams may be yet to come. */
+		if (status || (source->ended && !dump->following))
+			break;
 	}
-	return status;
+	return status == -EAGAIN ? 0 : status;
 }
 
 static int print_apart(struct dump *dump, struct source *source)
@@ -223,7 +229,7 @@ static int print_apart(struct dump *dump, struct source *source)
 		if (status <= 0)
 			return status == -EAGAIN ? 0 : status;
 		run.end = run.batch->count;
-		status = print_run(dump, source, &run, &source->ended);
+		status = print_run(dump, source, &run);
 	}
 	return status;
 }
@@ -237,13 +243,12 @@ static int print_available(struct dump *dump)
 	return status;
 }
 
+/* Unless the streams are named, one with records in the window may be yet to come. */
 static bool is_past_window(const struct dump *dump)
 {
-	for (size_t i = 0; i < dump->apart->len; i++) {
-		if (!((struct source *)dump->apart->pdata[i])->ended)
-			return false;
-	}
-	return dump->merged->len ? dump->merger_ended : dump->apart->len;
+	const char *const *names = dump->options.streams;
+
+	return names && dump->nr_ended == g_strv_length((char **)names);
 }
 
 static int follow(struct dump *dump)
