@@ -29,7 +29,7 @@ stamps = $(patsubst %,$(O)/$(1)/%.ok,$(2))
 lint-files: $(if $(KERNEL_FILES),sparse) $(call stamps,format,$(C_FILES)) \
 	    $(call stamps,shellcheck,$(SHELL_SCRIPTS)) $(call stamps,header,$(PUBLIC_HEADERS)) \
 	    $(call stamps,checkpatch,$(KERNEL_FILES) $(filter include/uapi/%,$(C_FILES))) \
-	    $(call objects,$(USER_SOURCES))
+	    $(if $(PUBLIC_HEADERS),$(O)/header/together.ok) $(call objects,$(USER_SOURCES))
 	@:
 
 $(O)/format/%.ok: % .clang-format
@@ -49,6 +49,11 @@ $(O)/header/%.ok: % $(PUBLIC_HEADERS)
 	$(call say,HEADER,$<)
 	$(Q)$(call CHECK_HEADER,$(CC) -x c -std=c11)
 	$(Q)$(call CHECK_HEADER,g++ -x c++ -std=c++17)
+	@touch $@
+
+# No two headers may define one name.
+$(O)/header/together.ok: $(PUBLIC_HEADERS) | $(call stamps,header,$(PUBLIC_HEADERS))
+	$(Q)$(CC) -Iinclude -std=c11 -Werror -fsyntax-only $(addprefix -include ,$^) -x c /dev/null
 	@touch $@
 
 # A module outside the kernel's tree has to test the kernel's version.

@@ -8,18 +8,18 @@
 PERFLOOM_BEGIN_DECLS
 
 /* Later releases may add members. */
-struct perfloom_finding {
+struct perfloom_check {
 	const char *name; /* stable: "module", "scheduler", ... */
 	const char *detail;
 	const char *remedy; /* a shell command, or NULL if none would help */
 	bool works;
 };
 
-/* @finding is valid during the call. A negative errno ends the checks, which return it. */
-typedef int (*perfloom_finding_fn)(const struct perfloom_finding *finding, void *data);
+/* @check is valid during the call. A negative errno ends the checks, which return it. */
+typedef int (*perfloom_check_fn)(const struct perfloom_check *check, void *data);
 
 /* Tries each feature, with sessions that end at once. */
-PERFLOOM_API int perfloom_diagnose(perfloom_finding_fn report, void *data);
+PERFLOOM_API int perfloom_diagnose(perfloom_check_fn report, void *data);
 
 PERFLOOM_END_DECLS
 

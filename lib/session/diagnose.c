@@ -10,14 +10,14 @@
 
 #define MODULE_FOLDER "/sys/module/perfloom"
 
-static struct perfloom_finding works(const char *detail)
+static struct perfloom_check works(const char *detail)
 {
-	return (struct perfloom_finding){ .works = true, .detail = detail };
+	return (struct perfloom_check){ .works = true, .detail = detail };
 }
 
-static struct perfloom_finding lacks(const char *detail, const char *remedy)
+static struct perfloom_check lacks(const char *detail, const char *remedy)
 {
-	return (struct perfloom_finding){ .detail = detail, .remedy = remedy };
+	return (struct perfloom_check){ .detail = detail, .remedy = remedy };
 }
 
 /* Gives the clock that such a session stamps with, or a negative errno. */
@@ -38,7 +38,7 @@ static int try_session(enum perfloom_backend backend, bool system)
 	return result;
 }
 
-static struct perfloom_finding check_module(void)
+static struct perfloom_check check_module(void)
 {
 	int result = try_session(PERFLOOM_BACKEND_MODULE, false);
 
@@ -59,14 +59,14 @@ static struct perfloom_finding check_module(void)
 	return lacks(perfloom_error_message(), NULL);
 }
 
-static struct perfloom_finding check_portable(void)
+static struct perfloom_check check_portable(void)
 {
 	if (try_session(PERFLOOM_BACKEND_PORTABLE, false) < 0)
 		return lacks(perfloom_error_message(), NULL);
 	return works("commands can be recorded without the module");
 }
 
-static struct perfloom_finding check_scheduler(void)
+static struct perfloom_check check_scheduler(void)
 {
 	int err;
 
@@ -83,7 +83,7 @@ static struct perfloom_finding check_scheduler(void)
 	return works("switches come from perf: running, runnable and blocked are told apart");
 }
 
-static struct perfloom_finding check_system(void)
+static struct perfloom_check check_system(void)
 {
 	int result = try_session(PERFLOOM_BACKEND_MODULE, true);
 
@@ -95,7 +95,7 @@ static struct perfloom_finding check_system(void)
 	return lacks("recording the whole system needs the module", NULL);
 }
 
-static struct perfloom_finding check_rseq(void)
+static struct perfloom_check check_rseq(void)
 {
 	if (__rseq_size)
 		return works("programs record without atomic instructions");
@@ -104,7 +104,7 @@ static struct perfloom_finding check_rseq(void)
 		     getenv("GLIBC_TUNABLES") ? "unset GLIBC_TUNABLES" : NULL);
 }
 
-static struct perfloom_finding check_clock(void)
+static struct perfloom_check check_clock(void)
 {
 	if (try_session(PERFLOOM_BACKEND_ANY, false) == PERFLOOM_CLOCK_COUNTER)
 		return works("records are stamped with the CPU's counter");
@@ -114,11 +114,11 @@ static struct perfloom_finding check_clock(void)
 		NULL);
 }
 
-int perfloom_diagnose(perfloom_finding_fn report, void *data)
+int perfloom_diagnose(perfloom_check_fn report, void *data)
 {
 	static const struct {
 		const char *name;
-		struct perfloom_finding (*run)(void);
+		struct perfloom_check (*run)(void);
 	} checks[] = {
 		{ "portable", check_portable },	  { "module", check_module },
 		{ "scheduler", check_scheduler }, { "system", check_system },
@@ -126,11 +126,11 @@ int perfloom_diagnose(perfloom_finding_fn report, void *data)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-		struct perfloom_finding finding = checks[i].run();
+		struct perfloom_check check = checks[i].run();
 		int err;
 
-		finding.name = checks[i].name;
-		err = report(&finding, data);
+		check.name = checks[i].name;
+		err = report(&check, data);
 		if (err < 0)
 			return err;
 	}

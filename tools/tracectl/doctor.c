@@ -6,27 +6,27 @@
 
 static bool json;
 
-static int add_row(const struct perfloom_finding *finding, void *table)
+static int add_row(const struct perfloom_check *check, void *table)
 {
-	table_cell(table, "%s", finding->name);
-	table_cell(table, "%s", finding->works ? "yes" : "no");
-	table_cell(table, "%s", finding->detail);
-	if (finding->remedy) {
+	table_cell(table, "%s", check->name);
+	table_cell(table, "%s", check->works ? "yes" : "no");
+	table_cell(table, "%s", check->detail);
+	if (check->remedy) {
 		table_cell(table, "%s", "");
 		table_cell(table, "%s", "");
-		table_cell(table, "$ %s", finding->remedy);
+		table_cell(table, "$ %s", check->remedy);
 	}
 	return 0;
 }
 
-static int add_object(const struct perfloom_finding *finding, void *array)
+static int add_object(const struct perfloom_check *check, void *array)
 {
 	struct json_object *object = pl_json_object(array, NULL);
 
-	pl_json_text(object, "name", finding->name);
-	pl_json_bool(object, "works", finding->works);
-	pl_json_text(object, "detail", finding->detail);
-	pl_json_text(object, "remedy", finding->remedy);
+	pl_json_text(object, "name", check->name);
+	pl_json_bool(object, "works", check->works);
+	pl_json_text(object, "detail", check->detail);
+	pl_json_text(object, "remedy", check->remedy);
 	return 0;
 }
 
