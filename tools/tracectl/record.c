@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tracectl record */
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "interrupt.h"
+#include "record_summary.h"
+#include "session_options.h"
+#include "tracectl.h"
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNAL_BASE 128
+#define NS_PER_MS 1000000
+
+static const char *output;
+static bool output_given;
+static int on_full;
+static int backend;
+static uint64_t duration_ns;
+static uint64_t linger_ns;
+static uint64_t wait_ns;
+static bool quiet;
+static bool json;
+
+struct recording {
+	struct perfloom_session *session;
+	struct perfloom_writer *writer;
+	pid_t command; /* or 0 */
+};
+
+static uint32_t whole_ms(uint64_t ns)
+{
+	return (uint32_t)MIN(MAX(ns / NS_PER_MS, 1), UINT32_MAX);
+}
+
+/* Asked before the output is opened, so that a mistyped command costs no earlier trace. */
+static int check_command(const char *name)
+{
+	g_autofree char *path = g_find_program_in_path(name);
+
+	if (path)
+		return EXIT_SUCCESS;
+	if (strchr(name, '/') && !access(name, F_OK)) {
+		fail("cannot run %s: it is not an executable file", name);
+		return EXIT_CANNOT_RUN;
+	}
+	fail("cannot run %s: %s", name, strchr(name, '/') ? "no such file" : "command not found");
+	return EXIT_NOT_FOUND;
+}
+
+static int check_usage(char **command)
+{
+	bool to_stdout = !strcmp(output, "-");
+
+	if (!*command && !session_choices.pids && !session_choices.options.system)
+		return usage_error("give a command to run, --pid or --all");
+	if (to_stdout && *command)
+		return usage_error("standard output belongs to the command: for a pipe, "
+				   "give -o /dev/fd/N or a FIFO");
+	if (to_stdout && isatty(STDOUT_FILENO))
+		return usage_error("a trace is not text: redirect standard output");
+	return *command ? check_command(*command) : EXIT_SUCCESS;
+}
+
+/* Nobody asked for the file under the default name to be replaced. */
+static int open_output(struct perfloom_writer **writer)
+{
+	g_autofree char *previous = g_strconcat(output, ".old", NULL);
+	struct stat file;
+
+	if (!output_given && !lstat(output, &file) && S_ISREG(file.st_mode) &&
+	    rename(output, previous))
+		return fail("cannot rename %s to %s: %s", output, previous, g_strerror(errno));
+	return perfloom_writer_open(output, NULL, writer) ? fail_library() : EXIT_SUCCESS;
+}
+
+static int command_status(const struct recording *recording)
+{
+	struct perfloom_session_stats stats = { .size = sizeof(stats) };
+
+	perfloom_session_stats(recording->session, &stats);
+	if (stats.command_status != -1)
+		interrupts_forward(0);
+	return stats.command_status;
+}
+
+/* The first interrupt is the command's, so that its way out is recorded too. */
+static int on_progress(uint64_t records G_GNUC_UNUSED, uint64_t total, void *data)
+{
+	const struct recording *recording = data;
+	unsigned int interrupts = interrupts_count();
+
+	if (!recording->command && !quiet)
+		progress_show(perfloom_writer_bytes(recording->writer), total, (void *)"recording");
+	if (!interrupts)
+		return 0;
+	if (interrupts == 1 && recording->command && command_status(recording) == -1)
+		return 0;
+	return -ECANCELED;
+}
+
+static int write_trace(struct recording *recording)
+{
+	struct perfloom_record_options options = {
+		.size = sizeof(options),
+		.progress = on_progress,
+		.progress_data = recording,
+		.duration_ms = duration_ns ? whole_ms(duration_ns) : 0,
+		.linger_ms = whole_ms(linger_ns),
+	};
+	uint64_t bytes;
+	struct stat file;
+
+	/* A full disk or a closed pipe is an error to report. The command keeps its own settings. */
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	if (perfloom_session_record(recording->session, recording->writer, &options) ||
+	    perfloom_writer_flush(recording->writer)) {
+		fail("%s; the trace ends here", perfloom_error_message());
+		perfloom_writer_discard(recording->writer);
+		return EXIT_FAILURE;
+	}
+	bytes = perfloom_writer_bytes(recording->writer);
+	if (perfloom_writer_close(recording->writer))
+		return fail_library();
+
+	if (strcmp(output, "-") && !stat(output, &file) && S_ISREG(file.st_mode))
+		bytes = (uint64_t)file.st_size;
+	if (!quiet || json)
+		record_summary_print(recording->session, output, bytes, json);
+	return EXIT_SUCCESS;
+}
+
+static int wait_for_command(const struct recording *recording)
+{
+	int status = command_status(recording);
+
+	if (status == -1 && waitpid(recording->command, &status, 0) < 0)
+		return fail("cannot wait for the command: %s", g_strerror(errno));
+	interrupts_forward(0);
+	return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static int record_command(struct recording *recording, char **command)
+{
+	int pid = perfloom_session_launch(recording->session, command);
+	int status;
+
+	if (pid < 0) {
+		fail_library();
+		perfloom_writer_close(recording->writer);
+		status = command_status(recording);
+		return status == -1 ? EXIT_FAILURE : WEXITSTATUS(status);
+	}
+	recording->command = pid;
+	interrupts_forward(pid);
+	status = write_trace(recording);
+	return wait_for_command(recording) ?: status;
+}
+
+static int run(int count, char **command)
+{
+	struct recording recording = { 0 };
+	int status = check_usage(command);
+
+	session_choices.options.on_full = (uint32_t)on_full;
+	session_choices.options.backend = (uint32_t)backend;
+	session_choices.options.wait_timeout_ms = whole_ms(wait_ns);
+	if (!status)
+		status = session_start(&recording.session);
+	if (status)
+		return status;
+
+	status = open_output(&recording.writer);
+	if (!status) {
+		interrupts_catch();
+		status = count ? record_command(&recording, command) : write_trace(&recording);
+	}
+	perfloom_session_close(recording.session);
+	return status;
+}
+
+static const struct command_option options[] = {
+	{ "output", 'o', "where to write the trace", TAKES_TEXT("FILE", &output),
+	  .preset = "trace.loom", .given = &output_given },
+	SESSION_OPTIONS,
+	{ "on-full", 0, "what a program does when its buffer is full",
+	  TAKES_CHOICE("drop|wait", &on_full), .preset = "drop" },
+	{ "wait-limit", 0, "how long it waits for a recorder that is stuck",
+	  TAKES_DURATION(&wait_ns), .preset = "10s" },
+	{ "duration", 'd', "stop recording after this long", TAKES_DURATION(&duration_ns),
+	  .min = 1 },
+	{ "linger", 0, "how long to go on for processes that outlive the command",
+	  TAKES_DURATION(&linger_ns), .preset = "2s" },
+	{ "backend", 0, "the module if it can be used, or only the one named",
+	  TAKES_CHOICE("any|module|portable", &backend), .preset = "any" },
+	{ "quiet", 'q', "print no summary", SETS_FLAG(&quiet) },
+	{ "json", 0, "print the summary as JSON, on standard error", SETS_FLAG(&json) },
+	{ 0 },
+};
+
+static struct command record = {
+	.name = "record",
+	.operands = "[-- COMMAND...]",
+	.summary = "record a command, running processes or the whole system",
+	.description = "Ctrl-C goes to the command; a second one, or the first when there is no\n"
+		       "command, ends the recording. The file is whole either way. Exits as the\n"
+		       "command did.",
+	.examples = "tracectl record -o run.loom -- ./app --port 8080\n"
+		    "tracectl record -p 4242 -d 10s\n"
+		    "tracectl record --buffer 64M --on-full wait -- ./simulator",
+	.options = options,
+	.max_operands = ANY_OPERANDS,
+	.runs_program = true,
+	.run = run,
+};
+REGISTER_COMMAND(record);

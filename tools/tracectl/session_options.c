@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* From a command's options to a running session. */
+#include "session_options.h"
+#include "tracectl.h"
+
+struct session_choices session_choices = { .options.size = sizeof(session_choices.options) };
+
+static char *join(const char **list)
+{
+	return list ? g_strjoinv(",", (char **)list) : g_strdup("");
+}
+
+static int parse_pids(GArray *pids)
+{
+	g_autofree char *list = join(session_choices.pids);
+	g_auto(GStrv) words = g_strsplit(list, ",", -1);
+
+	if (session_choices.pids && !*words)
+		return usage_error("--pid needs a process id");
+	for (char **word = words; *word; word++) {
+		uint64_t number;
+		pid_t pid;
+
+		if (!parse_number(*word, &number) || !number || number > INT_MAX)
+			return usage_error("'%s' is not a process id", *word);
+		pid = (pid_t)number;
+		g_array_append_val(pids, pid);
+	}
+	if (pids->len && session_choices.options.system)
+		return usage_error("--all covers every process: leave out --pid");
+	return EXIT_SUCCESS;
+}
+
+int session_start(struct perfloom_session **session)
+{
+	struct perfloom_session_options options = session_choices.options;
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+	g_autofree char *muted = join(session_choices.muted);
+	int status = parse_pids(pids);
+
+	if (status)
+		return status;
+	options.muted_categories = muted;
+	if (perfloom_session_create(&options, session))
+		return fail_library();
+
+	for (guint i = 0; i < pids->len; i++) {
+		if (perfloom_session_attach(*session, g_array_index(pids, pid_t, i))) {
+			status = fail_library();
+			perfloom_session_stop(*session);
+			perfloom_session_close(*session);
+			return status;
+		}
+	}
+	return EXIT_SUCCESS;
+}
