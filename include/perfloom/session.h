@@ -68,6 +68,7 @@ PERFLOOM_API int perfloom_session_poll(struct perfloom_session *session);
 /*
  * Gives @consume the records that have come since the last call, in batches of the built-in and
  * the programs' own streams. While the session runs, those of the last 0.1 ms are left for later.
+ * The first batch of a program's stream is empty.
  */
 PERFLOOM_API int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn consume,
 					void *data);

@@ -117,19 +117,20 @@ static enum outcome append_to_cpu(struct pl_link *link, uint64_t header, const v
 	return TO_SPILL;
 }
 
-static void add_loss(struct pl_link *link, unsigned int kind)
+static void add_losses(struct pl_link *link, unsigned int kind, uint64_t count)
 {
 	uint32_t cpu = pl_load(pl_self.rseq->cpu_id);
 	struct perfloom_ring *ring = pl_domain_rings(link->domain) +
 				     (cpu < link->nr_cpus ? cpu : link->nr_cpus);
 
-	__atomic_fetch_add(&ring->lost[kind], 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&ring->lost[kind], count, __ATOMIC_RELAXED);
 	/* Pairs with the reader's acquire of the total. */
-	if (!(__atomic_add_fetch(&ring->lost_total, 1, __ATOMIC_RELEASE) % LOSSES_BETWEEN_CHECKS))
+	if (__atomic_add_fetch(&ring->lost_total, count, __ATOMIC_RELEASE) % LOSSES_BETWEEN_CHECKS <
+	    count)
 		end_if_orphaned(link);
 }
 
-void pl_count_loss(unsigned int kind)
+void pl_count_losses(unsigned int kind, uint64_t count)
 {
 	uint64_t session = pl_self.session;
 	int saved_errno = errno;
@@ -141,7 +142,7 @@ void pl_count_loss(unsigned int kind)
 
 	link = pl_self.link;
 	if (pl_link_hold(link, pl_self.generation)) {
-		add_loss(link, kind);
+		add_losses(link, kind, count);
 		pl_link_release(link);
 	}
 	errno = saved_errno;

@@ -80,7 +80,12 @@ static pl_always_inline bool pl_append_once(uint64_t header, const void *payload
 /* Both return false if the record was lost, which they count as PERFLOOM_LOST_* @kind. */
 bool pl_append(uint64_t header, const void *payload, size_t length, unsigned int kind);
 bool pl_append_slowly(uint64_t header, const void *payload, size_t length, unsigned int kind);
-void pl_count_loss(unsigned int kind);
+void pl_count_losses(unsigned int kind, uint64_t count);
+
+static inline void pl_count_loss(unsigned int kind)
+{
+	pl_count_losses(kind, 1);
+}
 
 /* With the link held. */
 bool pl_spill(struct pl_link *link, uint64_t header, const void *payload, size_t length);

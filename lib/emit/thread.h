@@ -19,6 +19,7 @@ struct pl_thread {
 	uint32_t cautions; /* how many reasons it has to leave the fast path */
 	uint32_t pauses;
 	uint32_t local_tid;
+	uint16_t entries_open; /* being written in fragments */
 	uint64_t session;
 	/* Open regions whose begins were not written, by depth. Their ends must not be either. */
 	uint64_t muted[PL_DEPTH_WORDS];

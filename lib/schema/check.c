@@ -145,3 +145,16 @@ int pl_schema_check(const struct perfloom_schema *schema, struct pl_schema_fault
 		return refuse(fault, "its names and labels take more than 64 KiB", -1);
 	return 0;
 }
+
+bool pl_is_builtin_name(const char *name)
+{
+	static const char *const names[] = { "threads",	 "losses", "scheduler", "regions",
+					     "marks",	 "values", "frames",	"flows",
+					     "counters", "fences", "samples",	"clock" };
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+		if (!strcmp(name, names[i]))
+			return true;
+	}
+	return false;
+}

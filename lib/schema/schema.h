@@ -17,6 +17,7 @@ struct pl_schema_fault {
 
 /* Returns 0 or -EINVAL. All else here takes only schemas that have passed. */
 int pl_schema_check(const struct perfloom_schema *schema, struct pl_schema_fault *fault);
+bool pl_is_builtin_name(const char *name);
 
 /* Returns the size, and has filled @buffer if that is no more than @capacity. */
 size_t pl_schema_serialise(const struct perfloom_schema *schema, void *buffer, size_t capacity);

@@ -15,12 +15,18 @@ struct pl_site {
 	uint32_t category;
 };
 
+struct pl_stream_place {
+	struct pl_user_stream *stream; /* NULL if its schema cannot be used */
+	bool loaded;
+};
+
 struct pl_domain {
 	struct perfloom_domain *shared;
 	size_t size;
 	struct pl_site *sites; /* by id */
 	GHashTable *aliases; /* to the ids under which the task table has them */
 	uint64_t mishaps; /* losses of any kind */
+	struct pl_stream_place places[PERFLOOM_DOMAIN_STREAMS];
 };
 
 /* Takes over the mapping at @shared. */

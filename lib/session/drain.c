@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "ring/clock.h"
 #include "session/session.h"
+#include "session/user_streams.h"
 
 /* Writers commit a moment after they read the clock. */
 #define WATERMARK_SLACK_NS 100000
@@ -66,6 +67,7 @@ int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn c
 	pl_timeline_merge(timeline, session->sources,
 			  timeline->last_drain ? timeline->horizon : now - WATERMARK_SLACK_NS);
 	record_clock(session);
+	pl_user_streams_flush(timeline);
 	pl_output_flush(&timeline->output);
 	return timeline->output.error;
 }

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "session/session.h"
+#include "session/user_streams.h"
 
 static void add_count(GString *text, uint64_t count, const char *what)
 {
@@ -25,6 +26,7 @@ static char *list_omissions(const struct perfloom_session *session)
 		  "a thread, after it changed its credentials or became undumpable");
 	add_count(text, timeline->malformed, "part of a buffer that the program overwrote");
 	add_count(text, timeline->unknown_records, "a record from a later libperfloom");
+	pl_user_streams_list_omissions(timeline->user_streams, text);
 
 	if (!text->len)
 		return g_string_free(text, true);

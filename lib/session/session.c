@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/options.h"
 #include "session/session.h"
+#include "session/user_streams.h"
 
 /* A flat-out writer fills a ring at about this many bytes a nanosecond. */
 #define FILL_RATE 1.3
@@ -56,6 +57,7 @@ void perfloom_session_close(struct perfloom_session *session)
 	g_ptr_array_unref(session->sources);
 	g_ptr_array_unref(session->rings);
 	g_ptr_array_unref(session->domains);
+	pl_user_streams_free(session->timeline.user_streams);
 	pl_tasks_destroy(&session->timeline.tasks);
 	pl_output_destroy(&session->timeline.output);
 	g_string_free(session->omissions, true);

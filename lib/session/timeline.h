@@ -16,6 +16,7 @@ struct pl_timeline {
 	struct pl_clock_map clock;
 	struct pl_output output;
 	struct pl_tasks tasks;
+	struct pl_user_streams *user_streams; /* NULL until a program writes one */
 	uint64_t horizon; /* no honest record is stamped later */
 	bool last_drain;
 	bool held_up; /* a record is half written, and may be older than all that is left */

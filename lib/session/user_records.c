@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "session/user_records.h"
+#include "session/user_streams.h"
 
 #define FIRST_OPEN_CAPACITY 8
 
@@ -152,6 +153,10 @@ bool pl_decode_user_record(struct pl_timeline *timeline, const struct pl_user_re
 		return decode_value(timeline, record);
 	case PERFLOOM_REC_FLOW:
 		return decode_flow(timeline, record);
+	case PERFLOOM_REC_ENTRIES:
+	case PERFLOOM_REC_FRAGMENT:
+	case PERFLOOM_REC_MISFIT:
+		return pl_user_streams_decode(timeline, record);
 	default:
 		/* From a later library. It is lost to us, and must not go unmentioned. */
 		timeline->unknown_records++;

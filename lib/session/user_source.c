@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Walking a user ring or a spill ring. */
 #include "session/sources.h"
-#include "session/user_records.h"
+#include "session/user_streams.h"
 
 #define HEADER_SIZE sizeof(struct perfloom_record)
 
@@ -26,8 +26,11 @@ static void count_loss(struct user_source *self, struct pl_timeline *timeline, u
 {
 	const char *stream = pl_lost_stream_name(kind);
 
-	pl_output_loss(&timeline->output, time, PERFLOOM_LOSS_COUNTED, stream ? stream : "unknown",
-		       self->ring->cpu, count);
+	if (!stream)
+		stream = pl_user_streams_name(timeline, self->domain,
+					      kind - PERFLOOM_LOST_FIRST_STREAM);
+	pl_output_loss(&timeline->output, time, PERFLOOM_LOSS_COUNTED, stream, self->ring->cpu,
+		       count);
 	self->domain->mishaps += count;
 }
 
@@ -196,6 +199,10 @@ static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t
 {
 	struct user_source *self = (struct user_source *)source;
 
+	/* The next drain must begin at the slot of the record that was too new for this one. */
+	if (self->ring->kind == PERFLOOM_RING_SPILL && self->at != self->end &&
+	    self->at != self->start)
+		self->at -= HEADER_SIZE;
 	release(self);
 	self->timeline = timeline;
 	self->report_time = time;
