@@ -7,8 +7,8 @@
 #include "access.h"
 #include "domain.h"
 
-static_assert(sizeof(struct perfloom_rules) == 2048);
-static_assert(offsetof(struct perfloom_domain, writers) == 4096);
+static_assert(sizeof(struct perfloom_rules) == 4096);
+static_assert(offsetof(struct perfloom_domain, writers) == 6144);
 
 /* Fills in what decides who shares a domain, with references. */
 static int identify(struct pl_domain *key, struct task_struct *task)

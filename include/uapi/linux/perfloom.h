@@ -63,6 +63,7 @@ struct perfloom_record {
 #define PERFLOOM_REC_VALUE 0x95u /* a double, the name */
 #define PERFLOOM_REC_FLOW 0x96u /* a 64-bit id; @index is 0 (begin), 1 (step) or 2 (end) */
 #define PERFLOOM_REC_WRITER 0x97u /* struct perfloom_task, before a thread's first record */
+#define PERFLOOM_REC_END_COUNTED 0x98u /* an end, with a __u64 for each of the region's counters */
 
 /* Typed streams, in user rings. @index is the stream's place in perfloom_domain.streams. */
 #define PERFLOOM_REC_ENTRIES 0xb0u /* entries of a fixed size, or one of a variable size */
@@ -84,6 +85,8 @@ struct perfloom_fragment {
 #define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_CAUSE_* */
 #define PERFLOOM_REC_TASK 0xa0u /* struct perfloom_task */
 #define PERFLOOM_REC_CLOCK 0xa1u /* struct perfloom_clock_pair */
+#define PERFLOOM_REC_READING 0xa8u /* struct perfloom_reading */
+#define PERFLOOM_REC_FENCE 0xa9u /* struct perfloom_fence; @tag has no thread if it was signalled */
 #define PERFLOOM_REC_SAMPLE 0xacu /* struct perfloom_sample, in a CPU's second ring */
 #define PERFLOOM_REC_MAPPING 0xadu /* struct perfloom_mapping */
 
@@ -160,6 +163,34 @@ struct perfloom_mapping {
 	__u32 flags; /* PERFLOOM_MAPPED_* */
 };
 
+#define PERFLOOM_COUNT_UNKNOWN (~0ull)
+
+struct perfloom_count {
+	__u64 count; /* or PERFLOOM_COUNT_UNKNOWN */
+	__u64 enabled_ns;
+	__u64 running_ns;
+};
+
+struct perfloom_reading {
+	__u32 index; /* of the polled event */
+	__u32 serial; /* of the poll, from 0 */
+	struct perfloom_count total;
+};
+
+#define PERFLOOM_FENCE_INIT 0u
+#define PERFLOOM_FENCE_SIGNAL 1u
+#define PERFLOOM_FENCE_WAIT 2u
+#define PERFLOOM_FENCE_WAITED 3u
+
+/* The names are empty once the fence has been signalled, since its driver may have freed them. */
+struct perfloom_fence {
+	__u64 context;
+	__u64 seqno;
+	__u32 event; /* PERFLOOM_FENCE_* */
+	char driver[28]; /* both are ended by a NUL */
+	char timeline[32];
+};
+
 /* Rings */
 
 #define PERFLOOM_MODE_DROP 0u
@@ -220,6 +251,32 @@ struct perfloom_time_rule {
 	char name[56]; /* ended by a NUL; a last '*' stands for any rest */
 };
 
+#define PERFLOOM_EVENT_NO_USER (1u << 0)
+#define PERFLOOM_EVENT_NO_KERNEL (1u << 1)
+#define PERFLOOM_EVENT_NO_HYPERVISOR (1u << 2)
+
+/* Something that the perf core can count. @type and @config are as in struct perf_event_attr. */
+struct perfloom_event {
+	__u32 type;
+	__u32 flags; /* PERFLOOM_EVENT_* */
+	__u64 config[3];
+};
+
+#define PERFLOOM_THREAD_EVENTS 16u
+#define PERFLOOM_COUNT_IN_USER_SPACE (1u << 0) /* writers may try to read the PMU themselves */
+
+/* What each region counts. On a hybrid CPU a counter is the sum of several events. */
+struct perfloom_counter_rules {
+	__u32 nr_counters;
+	__u32 nr_events;
+	__u32 flags; /* PERFLOOM_COUNT_IN_USER_SPACE */
+	__u32 reserved[5];
+	__u8 counter_of[PERFLOOM_THREAD_EVENTS];
+	__u8 group_of[PERFLOOM_THREAD_EVENTS]; /* events that perf can read together */
+	struct perfloom_event events[PERFLOOM_THREAD_EVENTS];
+	char names[1472]; /* of the counters, each ended by a NUL */
+};
+
 /* What the recorder asks of writers. The module passes it on unread. */
 struct perfloom_rules {
 	__u32 wait_ms; /* PERFLOOM_MODE_WAIT: how long a writer waits for a reader that is stuck */
@@ -227,6 +284,7 @@ struct perfloom_rules {
 	char muted[504]; /* categories that are switched off, each ended by a NUL */
 	struct perfloom_time_rule limits[PERFLOOM_TIME_LIMITS];
 	__u64 reserved[64];
+	struct perfloom_counter_rules counters;
 };
 
 struct perfloom_geometry {
@@ -320,6 +378,24 @@ struct perfloom_open {
 /* Both return a session descriptor with close-on-exec set. A new session's is its consumer. */
 #define PERFLOOM_IOC_CREATE _IOW(PERFLOOM_IOC_TYPE, 0x01, struct perfloom_create)
 #define PERFLOOM_IOC_OPEN _IOW(PERFLOOM_IOC_TYPE, 0x02, struct perfloom_open)
+
+#define PERFLOOM_COUNTER_INHERIT (1u << 0) /* also counts the thread's future descendants */
+#define PERFLOOM_COUNTER_FROM_EXEC (1u << 1)
+
+/* Of @tid and @cpu, one is -1. A CPU, or the kernel's share of an event, needs CAP_PERFMON. */
+struct perfloom_open_counter {
+	struct perfloom_event event;
+	__s32 tid;
+	__s32 cpu;
+	__u32 flags; /* PERFLOOM_COUNTER_* */
+	__u32 reserved[5];
+};
+
+/*
+ * Returns the descriptor of a disabled counter, with close-on-exec set. Like one of perf's, it
+ * takes PERF_EVENT_IOC_ENABLE and _DISABLE, and read() gives a struct perfloom_count.
+ */
+#define PERFLOOM_IOC_OPEN_COUNTER _IOW(PERFLOOM_IOC_TYPE, 0x30, struct perfloom_open_counter)
 
 /* A session descriptor */
 
@@ -420,6 +496,31 @@ struct perfloom_cause {
 /* On a capture's descriptor. Fails with ENODATA if no trigger made it. */
 #define PERFLOOM_IOC_CAUSE _IOR(PERFLOOM_IOC_TYPE, 0x1c, struct perfloom_cause)
 
+#define PERFLOOM_MAX_POLLED 256u
+
+struct perfloom_polled {
+	struct perfloom_event event;
+	__u32 index; /* out of ADD, and into GET */
+	__u32 cpu;
+	__u32 interval_ms; /* the last one given holds for all */
+	__u32 reserved[5];
+	char label[320]; /* for readers; the module passes it on unread */
+};
+
+/* Has the module record an event of a CPU or device until the session stops. Needs CAP_PERFMON. */
+#define PERFLOOM_IOC_ADD_POLLED _IOWR(PERFLOOM_IOC_TYPE, 0x31, struct perfloom_polled)
+/* Fails with ENOENT past the last. */
+#define PERFLOOM_IOC_GET_POLLED _IOWR(PERFLOOM_IOC_TYPE, 0x32, struct perfloom_polled)
+
+struct perfloom_thread_events {
+	__u32 count;
+	__u32 reserved[7];
+	struct perfloom_event events[PERFLOOM_THREAD_EVENTS];
+};
+
+/* Says, once, what PERFLOOM_IOC_READ_THREAD counts for the threads that the session covers. */
+#define PERFLOOM_IOC_COUNT_THREADS _IOW(PERFLOOM_IOC_TYPE, 0x33, struct perfloom_thread_events)
+
 /* Offsets for mmap(). Each is mapped shared and whole, and is writable only by the consumer. */
 #define PERFLOOM_MMAP_SHIFT 20
 #define PERFLOOM_MMAP_KERNEL_RINGS (0ull << PERFLOOM_MMAP_SHIFT) /* never writable */
@@ -453,6 +554,14 @@ struct perfloom_trigger {
 };
 
 #define PERFLOOM_IOC_TRIGGER _IOW(PERFLOOM_IOC_TYPE, 0x28, struct perfloom_trigger)
+
+struct perfloom_thread_counts {
+	__u64 session;
+	__u64 counts[PERFLOOM_THREAD_EVENTS]; /* out, for each event; or PERFLOOM_COUNT_UNKNOWN */
+};
+
+/* The calling thread's counts since its first such call. Fails with ESRCH if none are kept. */
+#define PERFLOOM_IOC_READ_THREAD _IOWR(PERFLOOM_IOC_TYPE, 0x34, struct perfloom_thread_counts)
 
 /* A read-only page. Its first 32 bits change whenever ATTACH might give a new answer. */
 #define PERFLOOM_MMAP_DOORBELL 0ull
