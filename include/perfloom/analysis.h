@@ -76,6 +76,8 @@ struct perfloom_instance {
 	size_t nr_arguments;
 	const struct perfloom_instance_counter *counters;
 	size_t nr_counters;
+	uint64_t omitted; /* arguments and counters past a limit */
+	int signal; /* PERFLOOM_ENDING_EXIT: the one that killed its thread, if known; else 0 */
 };
 
 /* @instance is valid during the call. A negative errno stops the walk, which returns it. */
@@ -168,6 +170,17 @@ struct perfloom_hot_function {
 	uint64_t total_ns; /* with all that it called */
 };
 
+/* A thread's life, as far as scheduler records cover it. */
+struct perfloom_thread_summary {
+	struct perfloom_identity thread; /* at its end */
+	struct perfloom_states states;
+	uint64_t sleeps;
+	uint64_t preemptions;
+	bool partial; /* some of its scheduler records were lost */
+};
+
+#define PERFLOOM_REPORT_MAX_THREADS 1000
+
 struct perfloom_report {
 	uint64_t lost; /* records, of all streams */
 	bool complete; /* false if the file was cut or damaged */
@@ -182,6 +195,9 @@ struct perfloom_report {
 	const struct perfloom_hot_function *functions; /* greatest self time first */
 	size_t nr_functions;
 	uint64_t sampled_ns;
+	const struct perfloom_thread_summary *const *threads; /* most running time first */
+	size_t nr_threads;
+	uint64_t omitted_threads; /* each ran for less than all that were kept */
 };
 
 #define PERFLOOM_DEFAULT_MAX_NAMES 100000
@@ -263,7 +279,7 @@ struct perfloom_wait {
 	/* The rest describes the longest of them. */
 	uint64_t start_ns;
 	uint64_t duration_ns;
-	bool pending; /* the trace ended first */
+	bool pending; /* the trace ended first, or only a fatal signal ended it */
 	const char *stack; /* where it blocked: functions, outermost first, joined by newlines */
 	const char *fence; /* "driver timeline" */
 	/* The rest is for PERFLOOM_WAKER_TASK. */
@@ -288,7 +304,7 @@ struct perfloom_rival {
 	uint64_t total_ns;
 };
 
-/* With no wake-ups: a region of another thread that ended just as the longest sleep did. */
+/* With no wake-ups: a region of another thread that ended about when the longest sleep did. */
 struct perfloom_guess {
 	struct perfloom_identity thread;
 	const char *region;
@@ -335,7 +351,7 @@ struct perfloom_finding {
 	const struct perfloom_instance *instance;
 	bool is_frame; /* the instance is a frame, on the thread that marked its end */
 	const struct perfloom_distribution *peers; /* all instances of its region */
-	enum perfloom_cause cause; /* of the greatest of its three states */
+	enum perfloom_cause cause; /* of the state that grew most against its peers */
 	const struct perfloom_wait *const *waits;
 	size_t nr_waits;
 	const struct perfloom_rival *rivals;
@@ -348,7 +364,7 @@ struct perfloom_finding {
 	const struct perfloom_guess *guess; /* or NULL */
 	/* One line, such as "commit, 30.2 ms (p50 100 us): blocked 30.0 ms, ...". Not escaped. */
 	const char *headline;
-	/* With @max_spans: its own thread, then the wakers of its greatest wait, link by link. */
+	/* With @max_spans: its own thread, then up to three wakers behind its greatest wait. */
 	const struct perfloom_timeline *timelines;
 	size_t nr_timelines;
 	const struct perfloom_plot *plots;
@@ -406,6 +422,10 @@ enum perfloom_metric {
 	PERFLOOM_METRIC_SELF,
 	PERFLOOM_METRIC_COUNT,
 };
+
+/* PERFLOOM_UNKNOWN if @region is NULL, or for a time, if none of its instances finished. */
+PERFLOOM_API uint64_t perfloom_region_metric(const struct perfloom_region_summary *region,
+					     enum perfloom_metric metric);
 
 enum perfloom_verdict {
 	PERFLOOM_VERDICT_REGRESSED,

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Time by path of nested regions, in bounded memory. */
+#include <string.h>
+
+#include "analysis/order.h"
+#include "analysis/report.h"
+
+#define MAX_PATHS 200000
+
+struct path {
+	struct path *parent;
+	const struct pl_name *name;
+	struct path *last_child; /* spares most look-ups */
+	struct perfloom_call_node node;
+	/* Links among those that are kept. */
+	struct path *first_child;
+	struct path *next_sibling;
+};
+
+struct builder {
+	struct path root;
+	GHashTable *known;
+	GPtrArray *paths;
+	struct perfloom_call_tree *tree;
+};
+
+static guint hash_path(const void *key)
+{
+	const struct path *path = key;
+
+	return g_direct_hash(path->parent) * 31 + path->name->id;
+}
+
+static gboolean same_path(const void *left, const void *right)
+{
+	const struct path *a = left, *b = right;
+
+	return a->parent == b->parent && a->name == b->name;
+}
+
+/* NULL if there is no room for it. */
+static struct path *get_child(struct builder *builder, struct path *parent,
+			      const struct pl_name *name, uint32_t depth)
+{
+	struct path key = { parent, name, .node = { .name = name->text, .depth = depth } };
+	struct path *child = g_hash_table_lookup(builder->known, &key);
+
+	if (!child && builder->paths->len < MAX_PATHS) {
+		child = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(builder->known, child);
+		g_ptr_array_add(builder->paths, child);
+	}
+	return child;
+}
+
+static void enter_path(void *data, struct pl_thread *thread)
+{
+	struct builder *builder = data;
+	struct pl_region *region = pl_innermost_region(thread);
+	struct path *parent = thread->depth > 1 ? region[-1].data : &builder->root;
+
+	if (!parent)
+		return;
+	if (!parent->last_child || parent->last_child->name != region->name)
+		parent->last_child = get_child(builder, parent, region->name, thread->depth - 1);
+	region->data = parent->last_child;
+}
+
+static int leave_path(void *data, struct pl_thread *thread, uint64_t now,
+		      enum perfloom_ending ending G_GNUC_UNUSED)
+{
+	struct builder *builder = data;
+	const struct pl_region *region = pl_innermost_region(thread);
+	uint64_t duration = now - region->start_ns;
+	struct path *path = region->data;
+
+	if (thread->depth == 1)
+		builder->tree->total_ns += duration;
+	if (!path) {
+		builder->tree->pruned = true;
+		return 0;
+	}
+	path->node.count++;
+	path->node.total_ns += duration;
+	path->node.self_ns += duration - region->children_ns;
+	return 0;
+}
+
+/* A parent is never less than its child, so it sorts before it. */
+static int by_total(const void *left, const void *right)
+{
+	const struct perfloom_call_node *a = &(*(struct path *const *)left)->node;
+	const struct perfloom_call_node *b = &(*(struct path *const *)right)->node;
+	int order = PL_COMPARE(b->total_ns, a->total_ns) ?: PL_COMPARE(a->depth, b->depth);
+
+	return order ?: strcmp(a->name, b->name);
+}
+
+static void list_greatest(struct builder *builder, size_t max_nodes)
+{
+	size_t kept = MIN(builder->paths->len, max_nodes);
+	struct perfloom_call_node *nodes = g_new(struct perfloom_call_node, kept);
+	struct perfloom_call_tree *tree = builder->tree;
+	struct path *path;
+
+	g_ptr_array_sort(builder->paths, by_total);
+	for (size_t i = kept; i--;) {
+		path = builder->paths->pdata[i];
+		path->next_sibling = path->parent->first_child;
+		path->parent->first_child = path;
+	}
+	for (path = builder->root.first_child; path;) {
+		nodes[tree->nr_nodes++] = path->node;
+		if (path->first_child) {
+			path = path->first_child;
+			continue;
+		}
+		while (path->parent && !path->next_sibling)
+			path = path->parent;
+		path = path->next_sibling;
+	}
+	tree->nodes = nodes;
+	tree->pruned |= kept < builder->paths->len;
+}
+
+int perfloom_call_tree_create(const struct perfloom_report *report, size_t max_nodes,
+			      struct perfloom_call_tree **tree)
+{
+	static const struct pl_observer observer = {
+		.region_begins = enter_path,
+		.region_ends = leave_path,
+	};
+	struct builder builder = {
+		.known = g_hash_table_new(hash_path, same_path),
+		.paths = g_ptr_array_new_with_free_func(g_free),
+		.tree = g_new0(struct perfloom_call_tree, 1),
+	};
+	int error = pl_replay(&pl_report_of(report)->source, &observer, &builder, UINT64_MAX);
+
+	if (error) {
+		g_free(builder.tree);
+	} else {
+		list_greatest(&builder, max_nodes);
+		*tree = builder.tree;
+	}
+	g_hash_table_unref(builder.known);
+	g_ptr_array_unref(builder.paths);
+	return error;
+}
+
+void perfloom_call_tree_free(struct perfloom_call_tree *tree)
+{
+	if (!tree)
+		return;
+	g_free((void *)tree->nodes);
+	g_free(tree);
+}

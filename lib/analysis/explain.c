@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "analysis/explain.h"
+#include "common/error.h"
+#include "common/options.h"
+
+#define DEFAULT_TOP 5
+
+struct explanation {
+	struct perfloom_explanation
+		result; /* first, so that a pointer to one is one to the other */
+	struct pl_selection selection;
+};
+
+static int probe_findings(struct pl_source *source, GPtrArray *findings, size_t max_spans)
+{
+	g_autoptr(GPtrArray) probes = g_ptr_array_new();
+
+	for (size_t i = 0; i < findings->len; i++) {
+		pl_finding_probe_parts(findings->pdata[i], probes);
+		pl_finding_probe_wakers(findings->pdata[i], probes);
+		pl_finding_probe_guess(findings->pdata[i], probes);
+		if (max_spans)
+			pl_finding_probe_timelines(findings->pdata[i], max_spans, probes);
+	}
+	return pl_probes_run(source, probes);
+}
+
+static int explain(struct pl_source *source, const struct pl_selection *selection, size_t max_spans)
+{
+	g_autoptr(GPtrArray) findings = g_ptr_array_new();
+	int error;
+
+	g_ptr_array_extend(findings, selection->slowest, NULL, NULL);
+	g_ptr_array_extend(findings, selection->outliers, NULL, NULL);
+	g_ptr_array_extend(findings, selection->unfinished, NULL, NULL);
+
+	error = pl_findings_trace_waits(source, findings);
+	error = error ?: probe_findings(source, findings, max_spans);
+	for (size_t i = 0; i < findings->len && !error; i++) {
+		pl_finding_conclude(findings->pdata[i]);
+		if (max_spans)
+			error = pl_finding_add_plots(source, findings->pdata[i]);
+	}
+	return error;
+}
+
+static struct perfloom_findings list_of(const GPtrArray *findings)
+{
+	return (struct perfloom_findings){ (const struct perfloom_finding *const *)findings->pdata,
+					   findings->len };
+}
+
+int perfloom_explanation_create(const struct perfloom_report *report,
+				const struct perfloom_explain_options *given,
+				struct perfloom_explanation **result)
+{
+	struct perfloom_explain_options options;
+	struct explanation *explanation;
+	struct pl_selection *selection;
+	int error = pl_import_options(&options, given);
+
+	if (error)
+		return error;
+	if (options.top > PERFLOOM_EXPLAIN_MAX_TOP)
+		return pl_error(-EINVAL, "at most %d instances can be explained at once",
+				PERFLOOM_EXPLAIN_MAX_TOP);
+	options.top = options.top ?: DEFAULT_TOP;
+
+	explanation = g_new0(struct explanation, 1);
+	selection = &explanation->selection;
+	error = pl_findings_select(pl_report_of(report), &options, selection);
+	error = error ?: explain(&pl_report_of(report)->source, selection, options.max_spans);
+	if (error) {
+		perfloom_explanation_free(&explanation->result);
+		return error;
+	}
+	explanation->result.slowest = list_of(selection->slowest);
+	explanation->result.outliers = list_of(selection->outliers);
+	explanation->result.unfinished = list_of(selection->unfinished);
+	*result = &explanation->result;
+	return 0;
+}
+
+void perfloom_explanation_free(struct perfloom_explanation *result)
+{
+	struct explanation *explanation = (struct explanation *)result;
+
+	if (!explanation)
+		return;
+	g_ptr_array_unref(explanation->selection.slowest);
+	g_ptr_array_unref(explanation->selection.outliers);
+	g_ptr_array_unref(explanation->selection.unfinished);
+	g_free(explanation);
+}

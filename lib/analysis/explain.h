@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The steps of an explanation, which explain.c takes in this order. */
+#ifndef PL_ANALYSIS_EXPLAIN_H
+#define PL_ANALYSIS_EXPLAIN_H
+
+#include "analysis/probe.h"
+#include "analysis/report.h"
+
+/* Of waits, rivals, children and functions. */
+#define PL_MAX_LISTED 8
+
+struct pl_finding {
+	struct perfloom_finding result; /* first, so that a pointer to one is one to the other */
+	struct perfloom_instance *instance;
+	const struct perfloom_region_summary *region; /* NULL for a frame */
+	uint64_t score;
+	uint64_t killed_ns; /* when a fatal signal ended its last sleep, or 0 */
+	GPtrArray *pool; /* holds all that the result points to */
+};
+
+struct pl_selection {
+	GPtrArray *slowest; /* each of these frees its findings */
+	GPtrArray *outliers;
+	GPtrArray *unfinished;
+};
+
+/* select.c. Free the three arrays also after a failure. */
+int pl_findings_select(struct pl_report *report, const struct perfloom_explain_options *options,
+		       struct pl_selection *selection);
+
+/* waits.c: each finding's waits and rivals, and the chain of wake-ups behind each wait. */
+int pl_findings_trace_waits(struct pl_source *source, GPtrArray *findings);
+
+/* These add the probes that fill in the rest of a finding, for one last replay. */
+void pl_finding_probe_parts(struct pl_finding *finding, GPtrArray *probes);
+void pl_finding_probe_wakers(struct pl_finding *finding, GPtrArray *probes);
+void pl_finding_probe_guess(struct pl_finding *finding, GPtrArray *probes);
+void pl_finding_probe_timelines(struct pl_finding *finding, size_t max_spans, GPtrArray *probes);
+
+/* plots.c */
+int pl_finding_add_plots(const struct pl_source *source, struct pl_finding *finding);
+
+/* verdict.c: the cause, the odd counter and the headline. */
+void pl_finding_conclude(struct pl_finding *finding);
+
+static inline struct pl_probe pl_probe_of_instance(const struct pl_probe_ops *ops,
+						   const struct perfloom_instance *instance)
+{
+	return (struct pl_probe){ ops, instance->thread.number, instance->start_ns,
+				  instance->start_ns + instance->duration_ns };
+}
+
+static inline struct pl_probe pl_probe_of_waker(const struct pl_probe_ops *ops,
+						const struct perfloom_wait *wait)
+{
+	return (struct pl_probe){ ops, wait->waker.number, wait->start_ns,
+				  wait->start_ns + wait->duration_ns };
+}
+
+static inline void pl_states_add_stretch(struct perfloom_states *states,
+					 const struct pl_stretch *stretch)
+{
+	uint64_t ns = stretch->end_ns - stretch->start_ns;
+
+	if (stretch->state == PL_STATE_RUNNING)
+		states->running_ns += ns;
+	else if (stretch->state == PL_STATE_RUNNABLE)
+		states->runnable_ns += ns;
+	else
+		states->blocked_ns += ns;
+}
+
+static inline uint64_t pl_states_sum(const struct perfloom_states *states)
+{
+	return states->running_ns + states->runnable_ns + states->blocked_ns;
+}
+
+/* The cause that goes with the greatest state. @wait is the thread's greatest, or NULL. */
+enum perfloom_cause pl_greatest_cause(const struct perfloom_states *states,
+				      const struct perfloom_wait *wait);
+
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Frames: the times between the marks of one series in one process. */
+#include <perfloom/threads.h>
+#include <string.h>
+
+#include "analysis/pool.h"
+#include "analysis/report.h"
+
+enum input {
+	LOSSES,
+	FRAMES,
+	NR_INPUTS
+};
+
+struct last_mark {
+	uint64_t series_and_process; /* first: the key */
+	uint64_t time_ns;
+};
+
+struct frame_walk {
+	struct perfloom_threads *threads;
+	struct pl_batch_names series;
+	GHashTable *last_marks;
+	void (*fn)(const struct pl_frame *frame, void *data);
+	void *data;
+};
+
+static struct perfloom_identity identify(const struct frame_walk *walk, uint32_t number)
+{
+	const struct perfloom_thread *thread = perfloom_threads_find(walk->threads, number);
+
+	if (!thread)
+		return (struct perfloom_identity){ .name = "", .host = "", .number = number };
+	return (struct perfloom_identity){ thread->name, thread->host, number,
+					   thread->pid,	 thread->tid,  thread->flags };
+}
+
+static void apply_mark(struct frame_walk *walk, const struct perfloom_mark_entry *entry,
+		       uint64_t now)
+{
+	struct pl_frame frame = {
+		.series = pl_batch_name(&walk->series, entry->name),
+		.thread = identify(walk, entry->thread),
+		.end_ns = now,
+	};
+	uint64_t key = (uint64_t)(frame.series->id + g_str_hash(frame.thread.host)) << 32 |
+		       frame.thread.pid;
+	struct last_mark *last = g_hash_table_lookup(walk->last_marks, &key);
+
+	if (last) {
+		frame.start_ns = last->time_ns;
+		walk->fn(&frame, walk->data);
+	} else {
+		last = g_new(struct last_mark, 1);
+		last->series_and_process = key;
+		g_hash_table_add(walk->last_marks, last);
+	}
+	last->time_ns = now;
+}
+
+/* A lost mark would make one frame of two, so the frames around a loss are left out. */
+static void apply_run(struct frame_walk *walk, const struct perfloom_run *run)
+{
+	const char *frames = perfloom_builtin_schema(PERFLOOM_BUILTIN_FRAMES)->name;
+	const struct perfloom_batch *batch = run->batch;
+	const struct perfloom_loss_entry *losses = batch->entries;
+	const struct perfloom_mark_entry *marks = batch->entries;
+
+	if (run->new_batch && (batch->flags & PERFLOOM_BATCH_AFTER_GAP))
+		g_hash_table_remove_all(walk->last_marks);
+	if (run->new_batch && run->input == FRAMES)
+		pl_batch_names_start(&walk->series, batch);
+	for (size_t i = run->begin; i < run->end; i++) {
+		if (run->input == FRAMES)
+			apply_mark(walk, &marks[i], batch->times[i]);
+		else if (!strcmp(batch->strings[losses[i].stream].text, frames))
+			g_hash_table_remove_all(walk->last_marks);
+	}
+}
+
+int pl_frames_walk(struct pl_report *report, void (*fn)(const struct pl_frame *frame, void *data),
+		   void *data)
+{
+	struct perfloom_trace *trace = report->source.trace;
+	struct perfloom_stream *streams[NR_INPUTS] = {
+		[LOSSES] = perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_LOSSES),
+		[FRAMES] = perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_FRAMES),
+	};
+	struct frame_walk walk = { .series.names = &report->series, .fn = fn, .data = data };
+	struct perfloom_merger *merger = NULL;
+	struct perfloom_run run;
+	int result;
+
+	if (!streams[FRAMES])
+		return 0;
+	walk.last_marks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	result = perfloom_threads_open(trace, &walk.threads);
+	result = result ?: perfloom_merger_open(streams, NR_INPUTS, &merger);
+	while (result >= 0 && (result = perfloom_merger_next(merger, &run)) > 0)
+		apply_run(&walk, &run);
+	perfloom_merger_close(merger);
+	perfloom_threads_close(walk.threads);
+	g_hash_table_unref(walk.last_marks);
+	g_free(walk.series.found);
+	return result;
+}
+
+static void count_frame(const struct pl_frame *frame, void *data)
+{
+	struct pl_report *report = data;
+	struct pl_frame_stats *stats = frame->series->data;
+
+	/* Marks of different series make no frame. */
+	if (frame->series->folded) {
+		report->result.over_limit++;
+		return;
+	}
+	if (!stats)
+		frame->series->data = stats = pl_pool_alloc(report->pool, struct pl_frame_stats, 1);
+	pl_histogram_add(&stats->durations, frame->end_ns - frame->start_ns);
+}
+
+int pl_frames_collect(struct pl_report *report)
+{
+	int error = pl_frames_walk(report, count_frame, report);
+	size_t count = report->series.all->len;
+	const struct perfloom_frame_summary **frames =
+		pl_pool_alloc(report->pool, const struct perfloom_frame_summary *, count);
+
+	report->result.frames = frames;
+	for (size_t id = 0; id < count; id++) {
+		const struct pl_name *series = pl_names_at(&report->series, id);
+		struct pl_frame_stats *stats = series->data;
+
+		if (!stats)
+			continue;
+		stats->summary.name = series->text;
+		stats->summary.durations = pl_histogram_finish(&stats->durations);
+		frames[report->result.nr_frames++] = &stats->summary;
+	}
+	return error;
+}

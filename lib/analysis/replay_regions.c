@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Pairing the records of "regions" on a stack for each thread. This is the analyses' hot loop. */
+#include <string.h>
+
+#include "analysis/replay_private.h"
+
+#define MAX_DEPTH 32768
+#define MAX_HELD_BYTES (48u << 20)
+/* A thread's regions are given up to save memory only if there are more than this. */
+#define SMALL_DEPTH 2
+
+static size_t note_text_bytes(const struct pl_note *note)
+{
+	return (note->name ? strlen(note->name) : 0) + (note->text ? strlen(note->text) : 0);
+}
+
+static void drop_notes(struct pl_replay *replay, struct pl_thread *thread, uint32_t first)
+{
+	while (thread->nr_notes > first) {
+		struct pl_note *note = &thread->notes[--thread->nr_notes];
+
+		if (note->kind == PL_NOTE_COUNTER)
+			continue;
+		replay->held_bytes -= note_text_bytes(note);
+		g_free(note->name);
+		g_free(note->text);
+	}
+}
+
+void pl_regions_release(struct pl_replay *replay, struct pl_thread *thread)
+{
+	drop_notes(replay, thread, 0);
+	replay->held_bytes -= thread->capacity * sizeof(*thread->regions) +
+			      thread->note_capacity * sizeof(*thread->notes);
+	g_clear_pointer(&thread->regions, g_free);
+	g_clear_pointer(&thread->notes, g_free);
+	thread->capacity = 0;
+	thread->note_capacity = 0;
+}
+
+static void *grow(struct pl_replay *replay, void *array, uint32_t *capacity, size_t element_size)
+{
+	uint32_t added = *capacity ?: SMALL_DEPTH;
+
+	*capacity += added;
+	replay->held_bytes += added * element_size;
+	return g_realloc_n(array, *capacity, element_size);
+}
+
+static void add_note(struct pl_replay *replay, struct pl_thread *thread, struct pl_note note)
+{
+	if (thread->nr_notes == thread->note_capacity)
+		thread->notes = grow(replay, thread->notes, &thread->note_capacity, sizeof(note));
+	replay->held_bytes += note_text_bytes(&note);
+	thread->notes[thread->nr_notes++] = note;
+}
+
+const char *pl_region_text(const struct pl_thread *thread, const struct pl_region *region)
+{
+	return region->name->folded ? thread->notes[region->first_note].text : region->name->text;
+}
+
+static inline int end_region(struct pl_replay *replay, struct pl_thread *thread, uint64_t now,
+			     enum perfloom_ending ending)
+{
+	int error = replay->observer.region_ends(replay->data, thread, now, ending);
+	struct pl_region *region = &thread->regions[--thread->depth];
+
+	thread->innermost[region->name->id % PL_NAME_BUCKETS] = region->same_bucket;
+	if (G_UNLIKELY(thread->nr_notes > region->first_note))
+		drop_notes(replay, thread, region->first_note);
+	if (thread->depth) {
+		region[-1].children_ns += now - region->start_ns;
+		region[-1].nr_children++;
+	}
+	return error;
+}
+
+int pl_regions_abandon(struct pl_replay *replay, struct pl_thread *thread, uint32_t count,
+		       uint64_t now, enum perfloom_ending ending)
+{
+	int error = 0;
+
+	pl_state_settle(replay, thread, now);
+	for (; count && thread->depth && !error; count--)
+		error = end_region(replay, thread, now, ending);
+	return error;
+}
+
+/* Giving up the whole stack is safe: ends that find it empty are ignored. */
+static int make_room(struct pl_replay *replay, struct pl_thread *thread, uint64_t now)
+{
+	int error = 0;
+
+	if (thread->depth == MAX_DEPTH ||
+	    (replay->held_bytes > MAX_HELD_BYTES && thread->depth > SMALL_DEPTH)) {
+		replay->over_limit += thread->depth;
+		error = pl_regions_abandon(replay, thread, thread->depth, now,
+					   PERFLOOM_ENDING_LOST);
+		pl_regions_release(replay, thread);
+	}
+	if (!error && thread->depth == thread->capacity)
+		thread->regions = grow(replay, thread->regions, &thread->capacity,
+				       sizeof(*thread->regions));
+	return error;
+}
+
+static void note_text(struct pl_replay *replay, struct pl_thread *thread, int kind, uint32_t string)
+{
+	char *text = pl_string_copy(&replay->names.strings[string]);
+
+	add_note(replay, thread, (struct pl_note){ .kind = kind, .text = text });
+}
+
+static inline void begin_region(struct pl_replay *replay, struct pl_thread *thread,
+				const struct perfloom_region_entry *entry, uint64_t now)
+{
+	struct pl_name *name = pl_batch_name(&replay->names, entry->name);
+	uint16_t *innermost = &thread->innermost[name->id % PL_NAME_BUCKETS];
+	uint16_t same_name = *innermost;
+
+	while (same_name && thread->regions[same_name - 1].name != name)
+		same_name = thread->regions[same_name - 1].same_bucket;
+	thread->regions[thread->depth++] = (struct pl_region){
+		.name = name,
+		.start_ns = now,
+		.runnable_ns = thread->runnable_ns,
+		.blocked_ns = thread->blocked_ns,
+		.trust = thread->trust,
+		.first_note = thread->nr_notes,
+		.same_bucket = *innermost,
+		.same_name = same_name,
+	};
+	*innermost = thread->depth;
+
+	if (replay->observer.details) {
+		if (name->folded)
+			note_text(replay, thread, PL_NOTE_NAME, entry->name);
+		if (entry->text)
+			note_text(replay, thread, PL_NOTE_CATEGORY, entry->text);
+	}
+	if (replay->observer.region_begins)
+		replay->observer.region_begins(replay->data, thread);
+}
+
+static bool has_room_for_note(const struct pl_replay *replay, const struct pl_thread *thread)
+{
+	return thread->nr_notes - pl_innermost_region(thread)->first_note < PL_MAX_NOTES &&
+	       replay->held_bytes <= MAX_HELD_BYTES;
+}
+
+static void note_argument(struct pl_replay *replay, struct pl_thread *thread,
+			  const struct perfloom_region_entry *entry)
+{
+	struct pl_note note = {
+		.kind = PL_NOTE_ARGUMENT,
+		.type = entry->type,
+		.value = entry->value,
+	};
+
+	if (entry->type == PERFLOOM_ARGUMENT_NONE || entry->type > PERFLOOM_ARGUMENT_TEXT)
+		return;
+	if (!has_room_for_note(replay, thread)) {
+		pl_innermost_region(thread)->omitted_notes++;
+		return;
+	}
+	note.name = pl_string_copy(&replay->names.strings[entry->name]);
+	if (entry->type == PERFLOOM_ARGUMENT_TEXT)
+		note.text = pl_string_copy(&replay->names.strings[entry->text]);
+	add_note(replay, thread, note);
+}
+
+static void note_counter(struct pl_replay *replay, struct pl_thread *thread,
+			 const struct perfloom_region_entry *entry)
+{
+	struct pl_note note = {
+		.kind = PL_NOTE_COUNTER,
+		.type = entry->type > PERFLOOM_QUALITY_UNSUPPORTED ? PERFLOOM_QUALITY_NOT_COUNTED :
+								     entry->type,
+		.value = entry->value,
+		.counter = pl_batch_name(&replay->counters, entry->name),
+	};
+
+	if (note.counter->folded || !has_room_for_note(replay, thread)) {
+		pl_innermost_region(thread)->omitted_notes++;
+		replay->over_limit++;
+		return;
+	}
+	add_note(replay, thread, note);
+}
+
+static inline int apply_entry(struct pl_replay *replay, struct pl_thread *thread,
+			      const struct perfloom_region_entry *entry, uint64_t now)
+{
+	if (entry->kind == PERFLOOM_REGION_BEGIN) {
+		if (G_UNLIKELY(thread->depth == thread->capacity)) {
+			int error = make_room(replay, thread, now);
+
+			if (error)
+				return error;
+		}
+		begin_region(replay, thread, entry, now);
+		return 0;
+	}
+	if (!thread->depth)
+		return 0;
+	if (entry->kind == PERFLOOM_REGION_END)
+		return end_region(replay, thread, now, PERFLOOM_ENDING_FINISHED);
+	if (entry->kind == PERFLOOM_REGION_COUNTER)
+		note_counter(replay, thread, entry);
+	else if (entry->kind == PERFLOOM_REGION_ARGUMENT && replay->observer.details)
+		note_argument(replay, thread, entry);
+	return 0;
+}
+
+int pl_regions_apply(struct pl_replay *replay, const struct perfloom_run *run)
+{
+	const struct perfloom_region_entry *entries = run->batch->entries;
+	const uint64_t *times = run->batch->times;
+	int error;
+
+	for (size_t i = run->begin, end = run->end; i < end; i++) {
+		const struct perfloom_region_entry *entry = &entries[i];
+		struct pl_thread *thread = replay->cache[entry->thread % PL_THREAD_CACHE];
+
+		if (G_UNLIKELY(!thread || thread->identity.number != entry->thread)) {
+			struct pl_thread *found;
+
+			error = pl_replay_get_thread(replay, entry->thread, &found);
+			if (error)
+				return error;
+			thread = found;
+		}
+		if (G_UNLIKELY(thread->steady_epoch != replay->epoch))
+			pl_state_sight(replay, thread, times[i]);
+		if (G_UNLIKELY(entry->abandoned)) {
+			error = pl_regions_abandon(replay, thread, entry->abandoned, times[i],
+						   PERFLOOM_ENDING_LOST);
+			if (error)
+				return error;
+		}
+		error = apply_entry(replay, thread, entry, times[i]);
+		if (G_UNLIKELY(error))
+			return error;
+	}
+	return 0;
+}
