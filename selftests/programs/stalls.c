@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* stalls CAUSE MILLISECONDS: serves requests, and plants that stall in one of them. */
+#include <perfloom.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "known_work.h"
+
+#define REQUESTS 15
+#define STALLED_REQUEST 9
+#define FAULTS 2000
+#define NS_PER_MS 1000000L
+#define NS_PER_SECOND 1000000000L
+
+static long stall_ns;
+static pthread_mutex_t journal = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t catalogue = PTHREAD_MUTEX_INITIALIZER;
+static sem_t helper_ready, request_begun;
+static atomic_bool hog_done;
+static int to_storage[2], from_storage[2];
+
+static void check(bool good, const char *what)
+{
+	if (!good) {
+		perror(what);
+		exit(1);
+	}
+}
+
+static long cpu_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+static __attribute__((noinline)) void compute(void)
+{
+	for (long end = cpu_time_ns() + stall_ns; cpu_time_ns() < end;)
+		run_instructions(200000);
+}
+
+static void doze(void)
+{
+	nanosleep(&(struct timespec){ stall_ns / NS_PER_SECOND, stall_ns % NS_PER_SECOND }, NULL);
+}
+
+static void fault(void)
+{
+	touch_pages(FAULTS);
+	compute();
+}
+
+static void wait_for_request(const char *own_name)
+{
+	pthread_setname_np(pthread_self(), own_name);
+	sem_post(&helper_ready);
+	sem_wait(&request_begun);
+}
+
+static void *hog(void *unused)
+{
+	wait_for_request("hog");
+	compute();
+	hog_done = true;
+	return unused;
+}
+
+static void keep_to_one_cpu(void)
+{
+	cpu_set_t cpus = {};
+
+	CPU_SET(sched_getcpu(), &cpus);
+	check(!sched_setaffinity(0, sizeof(cpus), &cpus), "sched_setaffinity");
+}
+
+static void give_way(void)
+{
+	check(!setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + 10),
+	      "setpriority");
+	while (!hog_done)
+		sched_yield();
+}
+
+/* It has left the slow region by the time that it unlocks. */
+static void hold_journal(void (*work)(void))
+{
+	pthread_mutex_lock(&journal);
+	wait_for_request("writer");
+	perfloom_push("flush");
+	work();
+	perfloom_pop();
+	pthread_mutex_unlock(&journal);
+}
+
+static void *sleeping_writer(void *unused)
+{
+	hold_journal(doze);
+	return unused;
+}
+
+static void take_journal(void)
+{
+	pthread_mutex_lock(&journal);
+	pthread_mutex_unlock(&journal);
+}
+
+static void start_storage(void)
+{
+	char byte;
+
+	check(!pipe(to_storage) && !pipe(from_storage), "pipe");
+	if (fork())
+		return;
+	pthread_setname_np(pthread_self(), "storage");
+	check(read(to_storage[0], &byte, 1) == 1, "read");
+	perfloom_push("seek");
+	doze();
+	perfloom_pop();
+	_exit(write(from_storage[1], &byte, 1) != 1);
+}
+
+static void ask_storage(void)
+{
+	char byte = 0;
+
+	check(write(to_storage[1], &byte, 1) == 1 && read(from_storage[0], &byte, 1) == 1, "pipe");
+}
+
+static void *asking_writer(void *unused)
+{
+	hold_journal(ask_storage);
+	return unused;
+}
+
+static void start_debugger(void)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		return;
+	check(waitpid(child, &status, WUNTRACED) == child, "waitpid");
+	doze();
+	kill(child, SIGCONT);
+	check(waitpid(child, &status, 0) == child, "waitpid");
+	_exit(status != 0);
+}
+
+static void stop(void)
+{
+	raise(SIGSTOP);
+}
+
+static void take_catalogue(void)
+{
+	pthread_mutex_lock(&catalogue);
+}
+
+static void *deadlocked_writer(void *unused)
+{
+	hold_journal(take_catalogue);
+	return unused;
+}
+
+static void deadlock(void)
+{
+	if (!fork()) {
+		doze();
+		_exit(kill(getppid(), SIGTERM));
+	}
+	take_journal();
+}
+
+static const struct plot {
+	const char *cause;
+	void (*stall)(void);
+	void *(*helper)(void *unused);
+	void (*prepare)(void);
+} plots[] = {
+	{ "computing", compute, NULL, NULL },
+	{ "faults", fault, NULL, NULL },
+	{ "timer", doze, NULL, NULL },
+	{ "stopped", stop, NULL, start_debugger },
+	{ "preempted", give_way, hog, keep_to_one_cpu },
+	{ "mutex", take_journal, sleeping_writer, NULL },
+	{ "chain", take_journal, asking_writer, start_storage },
+	{ "deadlock", deadlock, deadlocked_writer, take_catalogue },
+};
+
+static void serve(int request, const struct plot *plot)
+{
+	PERFLOOM_SCOPE("request");
+	perfloom_arg_int("number", request);
+	run_instructions(20000);
+	if (request == STALLED_REQUEST) {
+		sem_post(&request_begun);
+		plot->stall();
+	}
+}
+
+static int run(const struct plot *plot)
+{
+	pthread_t helper = 0;
+
+	sem_init(&helper_ready, 0, 0);
+	sem_init(&request_begun, 0, 0);
+	if (plot->prepare)
+		plot->prepare();
+	if (plot->helper) {
+		check(!pthread_create(&helper, NULL, plot->helper, NULL), "pthread_create");
+		sem_wait(&helper_ready);
+	}
+	for (int request = 0; request < REQUESTS; request++)
+		serve(request, plot);
+	while (wait(NULL) > 0)
+		;
+	return helper ? pthread_join(helper, NULL) : 0;
+}
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc == 3 && i < sizeof(plots) / sizeof(*plots); i++) {
+		if (!strcmp(argv[1], plots[i].cause)) {
+			stall_ns = strtol(argv[2], NULL, 10) * NS_PER_MS;
+			return run(&plots[i]);
+		}
+	}
+	fputs("usage: stalls CAUSE MILLISECONDS\n", stderr);
+	return 2;
+}

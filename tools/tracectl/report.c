@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "analysis.h"
+
+#define DEFAULT_ROWS 40
+#define DEFAULT_FUNCTIONS 15
+#define DEFAULT_THREADS 15
+#define MAX_INDENT 100
+
+static bool json, show_threads, show_tree;
+static int sort_metric;
+static uint64_t top;
+
+struct listing {
+	const struct perfloom_report *report;
+	const struct perfloom_region_summary **regions;
+	size_t count;
+	bool has_unfinished;
+	bool has_states;
+	bool has_partial_states;
+	bool has_counters;
+};
+
+static int by_metric(const void *left, const void *right, void *data G_GNUC_UNUSED)
+{
+	/* Adding 1 puts an unknown figure below all others. */
+	uint64_t a = perfloom_region_metric(*(void *const *)left, sort_metric) + 1;
+	uint64_t b = perfloom_region_metric(*(void *const *)right, sort_metric) + 1;
+
+	return (a < b) - (a > b);
+}
+
+static uint64_t known_ns(const struct perfloom_region_summary *region)
+{
+	const struct perfloom_states *known = &region->known_states;
+
+	return known->running_ns + known->runnable_ns + known->blocked_ns;
+}
+
+static bool has_partial_states(const struct perfloom_region_summary *region)
+{
+	return known_ns(region) && region->states.running_ns == PERFLOOM_UNKNOWN;
+}
+
+static void choose_columns(struct listing *listing)
+{
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct perfloom_region_summary *region = listing->regions[i];
+
+		listing->has_unfinished |= region->unfinished > 0;
+		listing->has_states |= known_ns(region) > 0;
+		listing->has_partial_states |= has_partial_states(region);
+		listing->has_counters |= region->nr_counters > 0;
+	}
+}
+
+static void add_share(struct table *table, const struct perfloom_region_summary *region,
+		      uint64_t ns)
+{
+	if (known_ns(region))
+		table_cell(table, "%s%.1f%%", has_partial_states(region) ? "~" : "",
+			   100 * (double)ns / (double)known_ns(region));
+	else
+		table_cell(table, "unknown");
+}
+
+static void add_durations(struct table *table, const struct perfloom_distribution *durations)
+{
+	table_cell(table, "%s", figure_text(durations->min_ns));
+	table_cell(table, "%s", figure_text(durations->p50_ns));
+	table_cell(table, "%s", figure_text(durations->p99_ns));
+	table_cell(table, "%s", figure_text(durations->max_ns));
+}
+
+static void add_region(struct table *table, const struct listing *listing,
+		       const struct perfloom_region_summary *region)
+{
+	table_cell(table, "%s", region->name);
+	table_cell(table, "%s", count_text(region->durations.count));
+	if (listing->has_unfinished)
+		table_cell(table, "%s", count_text(region->unfinished));
+	table_cell(table, "%s", figure_text(perfloom_region_metric(region, PERFLOOM_METRIC_TOTAL)));
+	table_cell(table, "%s", figure_text(perfloom_region_metric(region, PERFLOOM_METRIC_SELF)));
+	add_durations(table, &region->durations);
+	if (listing->has_states) {
+		add_share(table, region, region->known_states.running_ns);
+		add_share(table, region, region->known_states.runnable_ns);
+		add_share(table, region, region->known_states.blocked_ns);
+	}
+}
+
+static void print_unlisted(const struct listing *listing)
+{
+	size_t rest = listing->report->nr_regions - listing->count;
+	uint64_t unfinished = 0;
+
+	for (size_t i = listing->count; i < listing->report->nr_regions; i++)
+		unfinished += listing->regions[i]->unfinished;
+	printf("and %s more region%s", count_text(rest), plural(rest));
+	if (unfinished)
+		printf(" with %s unfinished instance%s", count_text(unfinished),
+		       plural(unfinished));
+	printf(", which --top lists\n");
+}
+
+static void print_regions(const struct listing *listing, struct perfloom_trace *trace)
+{
+	g_autofree char *headings =
+		g_strconcat("Region|>Count", listing->has_unfinished ? "|>Unfinished" : "",
+			    "|>Total|>Self|>Min|>p50|>p99|>Max",
+			    listing->has_states ? "|>Running|>Runnable|>Blocked" : "", NULL);
+	struct table *table = table_new(headings);
+
+	for (size_t i = 0; i < listing->count; i++)
+		add_region(table, listing, listing->regions[i]);
+	table_print(table, stdout);
+	if (listing->count < listing->report->nr_regions)
+		print_unlisted(listing);
+
+	if (!listing->has_states)
+		puts("\nRunning, runnable and blocked time is unknown: no scheduler records cover these.");
+	if (listing->has_partial_states)
+		puts("\n~ Of the instances that scheduler records cover; the others are unknown.");
+	if (listing->has_states && lacks_wakers(trace))
+		puts("\nA sleep counts as blocked until the thread runs again: wake-ups need the module.");
+}
+
+static void add_counter(struct table *table, const struct perfloom_region_summary *region,
+			const struct perfloom_counter_total *counter)
+{
+	bool known = counter->total != PERFLOOM_UNKNOWN;
+
+	table_cell(table, "%s", counter == region->counters ? region->name : "");
+	table_cell(table, "%s", counter->name);
+	table_cell(table, "%s", known ? count_text(counter->total) : "unknown");
+	table_cell(table, "%s", known ? count_text(counter->p50) : "unknown");
+	if (known && counter->instances < region->durations.count)
+		table_cell(table, "%s, in %s of %s instances",
+			   perfloom_quality_name(counter->quality), count_text(counter->instances),
+			   count_text(region->durations.count));
+	else
+		table_cell(table, "%s", perfloom_quality_name(counter->quality));
+}
+
+static void print_counters(const struct listing *listing)
+{
+	struct table *table = table_new("Region|Counter|>Total|>p50|Quality");
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct perfloom_region_summary *region = listing->regions[i];
+
+		for (size_t j = 0; j < region->nr_counters; j++)
+			add_counter(table, region, &region->counters[j]);
+		for (size_t j = 0; j < region->nr_ratios; j++) {
+			table_cell(table, "%s", "");
+			table_cell(table, "%s", region->ratios[j].name);
+			table_cell(table, "%.3g", region->ratios[j].value);
+			table_cell(table, "%s", "");
+			table_cell(table, "%s", "");
+		}
+	}
+	putchar('\n');
+	table_print(table, stdout);
+}
+
+static void print_frames(const struct perfloom_report *report)
+{
+	struct table *table = table_new("Frames|>Count|>Per second|>Min|>p50|>p99|>Max");
+
+	for (size_t i = 0; i < report->nr_frames; i++) {
+		const struct perfloom_distribution *durations = &report->frames[i]->durations;
+
+		table_cell(table, "%s", report->frames[i]->name);
+		table_cell(table, "%s", count_text(durations->count));
+		table_cell(table, "%.1f", 1e9 / (double)MAX(durations->mean_ns, 1));
+		add_durations(table, durations);
+	}
+	putchar('\n');
+	table_print(table, stdout);
+}
+
+static void print_functions(const struct perfloom_report *report)
+{
+	struct table *table = table_new(">Self|>With callees|>Samples|Function");
+	size_t count = MIN(report->nr_functions, top ?: DEFAULT_FUNCTIONS);
+	double sampled_ns = (double)MAX(report->sampled_ns, 1);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct perfloom_hot_function *function = &report->functions[i];
+
+		table_cell(table, "%.1f%%", 100 * (double)function->self_ns / sampled_ns);
+		table_cell(table, "%.1f%%", 100 * (double)function->total_ns / sampled_ns);
+		table_cell(table, "%s", count_text(function->samples));
+		table_cell(table, "%s", function->name);
+	}
+	putchar('\n');
+	table_print(table, stdout);
+}
+
+static void add_thread(struct table *table, const struct perfloom_thread_summary *summary)
+{
+	const struct perfloom_identity *thread = &summary->thread;
+	const char *mark = summary->partial ? ">" : "";
+
+	table_cell(table, "%s%s%s", thread_name(thread), *thread->host ? " on " : "", thread->host);
+	table_cell(table, "%u", thread->pid);
+	table_cell(table, "%u", thread->tid);
+	table_cell(table, "%s%s", mark, duration_text(summary->states.running_ns));
+	table_cell(table, "%s%s", mark, duration_text(summary->states.runnable_ns));
+	table_cell(table, "%s%s", mark, duration_text(summary->states.blocked_ns));
+	table_cell(table, "%s", count_text(summary->sleeps));
+	table_cell(table, "%s", count_text(summary->preemptions));
+}
+
+static void print_threads(const struct perfloom_report *report)
+{
+	size_t count = MIN(report->nr_threads, top ?: DEFAULT_THREADS);
+	uint64_t rest = report->omitted_threads + report->nr_threads - count;
+	struct table *table;
+
+	if (!count) {
+		puts("\nThe threads' times are unknown: the trace has no scheduler records.");
+		return;
+	}
+	table = table_new("Thread|>Pid|>Tid|>Running|>Runnable|>Blocked|>Sleeps|>Preemptions");
+	for (size_t i = 0; i < count; i++)
+		add_thread(table, report->threads[i]);
+	putchar('\n');
+	table_print(table, stdout);
+	if (rest)
+		printf("and %s more thread%s that ran for less\n", count_text(rest), plural(rest));
+}
+
+static void print_tree(const struct perfloom_call_tree *tree)
+{
+	struct table *table = table_new(">Share|>Total|>Self|>Count|Region");
+
+	for (size_t i = 0; i < tree->nr_nodes; i++) {
+		const struct perfloom_call_node *node = &tree->nodes[i];
+
+		table_cell(table, "%.1f%%",
+			   100 * (double)node->total_ns / (double)MAX(tree->total_ns, 1));
+		table_cell(table, "%s", duration_text(node->total_ns));
+		table_cell(table, "%s", duration_text(node->self_ns));
+		table_cell(table, "%s", count_text(node->count));
+		table_cell(table, "%*s%s", 2 * (int)MIN(node->depth, MAX_INDENT), "", node->name);
+	}
+	table_print(table, stdout);
+	if (tree->pruned)
+		puts("and lesser paths, which --top lists");
+}
+
+static void print_as_text(struct listing *listing, const struct perfloom_call_tree *tree,
+			  struct perfloom_trace *trace)
+{
+	const struct perfloom_report *report = listing->report;
+
+	choose_columns(listing);
+	if (!listing->count)
+		puts(NO_REGIONS);
+	else if (tree)
+		print_tree(tree);
+	else
+		print_regions(listing, trace);
+	if (listing->has_counters)
+		print_counters(listing);
+	if (report->nr_frames)
+		print_frames(report);
+	if (show_threads || (!listing->count && report->nr_threads))
+		print_threads(report);
+	if (report->nr_functions)
+		print_functions(report);
+}
+
+static int print_report(const struct perfloom_report *report, struct perfloom_trace *trace)
+{
+	g_autofree const struct perfloom_region_summary **regions =
+		g_memdup2(report->regions, report->nr_regions * sizeof(void *));
+	size_t limit = top ?: json ? SIZE_MAX : DEFAULT_ROWS;
+	struct listing listing = { report, regions, .count = MIN(report->nr_regions, limit) };
+	struct perfloom_call_tree *tree = NULL;
+
+	if (show_tree && perfloom_call_tree_create(report, limit, &tree))
+		return fail_library();
+	progress_clear();
+	g_qsort_with_data(regions, (int)report->nr_regions, sizeof(void *), by_metric, NULL);
+	if (json)
+		print_report_json(report, regions, limit, tree);
+	else
+		print_as_text(&listing, tree, trace);
+	perfloom_call_tree_free(tree);
+	return EXIT_SUCCESS;
+}
+
+static int run(int count G_GNUC_UNUSED, char **operands)
+{
+	struct perfloom_trace *trace = trace_open(operands[0]);
+	struct perfloom_report *report;
+	int status;
+
+	if (!trace)
+		return EXIT_FAILURE;
+	report = report_create(trace);
+	status = report ? print_report(report, trace) : EXIT_FAILURE;
+	perfloom_report_free(report);
+	return trace_finish(trace, operands[0], status);
+}
+
+static const struct command_option report_options[] = {
+	{ "sort", 's', "order the regions by this, greatest first",
+	  TAKES_CHOICE(METRIC_WORDS, &sort_metric), .preset = "total" },
+	{ "top", 'n', "list this many rows of each table (default: a screenful; all in JSON)",
+	  TAKES_NUMBER("N", &top), .min = 1 },
+	{ "tree", 0, "show regions inside their parents", SETS_FLAG(&show_tree) },
+	{ "threads", 0, "also show how each thread spent its life", SETS_FLAG(&show_threads) },
+	MAX_NAMES_OPTION,
+	JSON_OPTION(&json),
+	STRICT_OPTION,
+	{},
+};
+
+static const struct command report_command = {
+	.name = "report",
+	.operands = "FILE",
+	.summary = "sum up each region: its durations, and how its threads spent them",
+	.examples = "tracectl report run.loom\n"
+		    "tracectl report run.loom --sort p99 --top 10",
+	.options = report_options,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run,
+};
+REGISTER_COMMAND(report_command)

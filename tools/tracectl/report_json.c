@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "analysis.h"
+
+static void add_counters(struct json_object *object, const struct perfloom_region_summary *region)
+{
+	struct json_object *counters = pl_json_array(object, "counters");
+	struct json_object *ratios = pl_json_array(object, "ratios");
+
+	for (size_t i = 0; i < region->nr_counters; i++) {
+		const struct perfloom_counter_total *counter = &region->counters[i];
+		struct json_object *item = pl_json_object(counters, NULL);
+
+		pl_json_text(item, "name", counter->name);
+		json_figure(item, "value", counter->total);
+		json_figure(item, "p50", counter->p50);
+		pl_json_uint(item, "instances", counter->instances);
+		pl_json_text(item, "quality", perfloom_quality_name(counter->quality));
+	}
+	for (size_t i = 0; i < region->nr_ratios; i++) {
+		struct json_object *item = pl_json_object(ratios, NULL);
+
+		pl_json_text(item, "name", region->ratios[i].name);
+		pl_json_double(item, "value", region->ratios[i].value);
+	}
+}
+
+static void fill_region(struct json_object *object, const void *item)
+{
+	const struct perfloom_region_summary *region = item;
+
+	pl_json_text(object, "name", region->name);
+	json_region(object, region);
+	pl_json_bool(object, "folded", region->folded);
+	add_counters(object, region);
+}
+
+static void fill_frames(struct json_object *object, const void *item)
+{
+	const struct perfloom_frame_summary *frames = item;
+
+	pl_json_text(object, "name", frames->name);
+	json_distribution(object, &frames->durations);
+}
+
+static void fill_function(struct json_object *object, const void *item)
+{
+	const struct perfloom_hot_function *function = item;
+
+	pl_json_text(object, "name", function->name);
+	pl_json_uint(object, "samples", function->samples);
+	pl_json_uint(object, "self_ns", function->self_ns);
+	pl_json_uint(object, "total_ns", function->total_ns);
+}
+
+static void fill_thread(struct json_object *object, const void *item)
+{
+	const struct perfloom_thread_summary *thread = item;
+
+	json_thread(object, &thread->thread);
+	json_states(object, &thread->states);
+	pl_json_uint(object, "sleeps", thread->sleeps);
+	pl_json_uint(object, "preemptions", thread->preemptions);
+	pl_json_bool(object, "partial", thread->partial);
+}
+
+static void fill_path(struct json_object *object, const void *item)
+{
+	const struct perfloom_call_node *node = item;
+
+	pl_json_text(object, "name", node->name);
+	pl_json_uint(object, "depth", node->depth);
+	pl_json_uint(object, "count", node->count);
+	pl_json_uint(object, "total_ns", node->total_ns);
+	pl_json_uint(object, "self_ns", node->self_ns);
+}
+
+static const void **point_at(const void *array, size_t count, size_t size)
+{
+	const void **items = g_new(const void *, count);
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = (const char *)array + i * size;
+	return items;
+}
+
+void print_report_json(const struct perfloom_report *report,
+		       const struct perfloom_region_summary *const *regions, size_t limit,
+		       const struct perfloom_call_tree *tree)
+{
+	size_t nr_threads = MIN(report->nr_threads, limit), nr_paths = tree ? tree->nr_nodes : 0;
+	g_autofree const void **functions = point_at(report->functions, report->nr_functions,
+						     sizeof(*report->functions));
+	g_autofree const void **paths =
+		tree ? point_at(tree->nodes, nr_paths, sizeof(*tree->nodes)) : NULL;
+	const struct json_list lists[] = {
+		{ "regions", (const void *const *)regions, MIN(report->nr_regions, limit),
+		  fill_region },
+		{ "frames", (const void *const *)report->frames, report->nr_frames, fill_frames },
+		{ "functions", functions, MIN(report->nr_functions, limit), fill_function },
+		{ "threads", (const void *const *)report->threads, nr_threads, fill_thread },
+		{ "tree", paths, nr_paths, fill_path },
+	};
+	struct json_object *root = json_trace_health(report);
+
+	pl_json_uint(root, "start_ns", report->start_ns);
+	pl_json_uint(root, "duration_ns", report->end_ns - report->start_ns);
+	pl_json_uint(root, "omitted_threads",
+		     report->omitted_threads + report->nr_threads - nr_threads);
+	if (tree)
+		pl_json_bool(root, "tree_pruned", tree->pruned);
+	print_json_lists(root, lists, G_N_ELEMENTS(lists) - !tree, stdout);
+}
