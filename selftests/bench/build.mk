@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+UNBUILT_SOURCES += selftests/bench/lttng/regions.c
