@@ -97,6 +97,15 @@ void pl_text_append_uint(GString *out, uint64_t value)
 {
 	char digits[20], *end = digits + sizeof(digits), *first = end;
 
+	/* Each division waits for the last, so let it yield four digits. */
+	for (; value >= 10000; value /= 10000) {
+		unsigned int group = value % 10000;
+
+		*--first = '0' + group % 10;
+		*--first = '0' + group / 10 % 10;
+		*--first = '0' + group / 100 % 10;
+		*--first = '0' + group / 1000;
+	}
 	do {
 		*--first = '0' + value % 10;
 		value /= 10;

@@ -9,14 +9,20 @@
 /* Whether @text can stand with no quotes, in CSV and between spaces. */
 static bool is_word(const char *text, size_t length)
 {
-	for (size_t i = 0; i < length; i++) {
-		char byte = text[i];
+	static const bool is_special[256] = {
+		[0 ... ' '] = true, ['"'] = true,  [','] = true,
+		[';'] = true,	    ['\\'] = true, [0x7f ... 0xff] = true,
+	};
+	bool special = !length;
 
-		if (byte <= ' ' || byte > '~' || byte == '"' || byte == ',' || byte == ';' ||
-		    byte == '\\')
-			return false;
-	}
-	return length;
+	for (size_t i = 0; i < length; i++)
+		special |= is_special[(unsigned char)text[i]];
+	return !special;
+}
+
+static bool begins_formula(gunichar first)
+{
+	return first == '=' || first == '+' || first == '-' || first == '@';
 }
 
 /* Spreadsheets pass over leading blanks, and some take the full-width signs too. */
@@ -31,14 +37,14 @@ static bool is_formula(const char *text)
 	first = g_utf8_get_char(text);
 	if (first >= 0xff01 && first <= 0xff5e)
 		first -= 0xff01 - '!';
-	return first == '=' || first == '+' || first == '-' || first == '@';
+	return begins_formula(first);
 }
 
 static void append_csv_text(GString *out, const char *text, size_t length)
 {
 	g_autofree char *valid = NULL;
 
-	if (is_word(text, length) && !strchr("=+-@", text[0])) {
+	if (is_word(text, length) && !begins_formula(text[0])) {
 		pl_text_append(out, text, length);
 		return;
 	}

@@ -82,10 +82,12 @@ const struct perfloom_thread *pl_column_thread(struct pl_columns *row,
 					       const struct pl_column *column)
 {
 	uint32_t number = thread_number(row, column);
+	const struct perfloom_thread **recent =
+		&row->recent_threads[number % G_N_ELEMENTS(row->recent_threads)];
 
-	if (!row->last_thread || row->last_thread->number != number)
-		row->last_thread = perfloom_threads_find(row->threads, number);
-	return row->last_thread;
+	if (!*recent || (*recent)->number != number)
+		*recent = perfloom_threads_find(row->threads, number);
+	return *recent;
 }
 
 static struct pl_cell get_thread(struct pl_columns *row, const struct pl_column *column)

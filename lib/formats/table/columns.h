@@ -56,7 +56,7 @@ struct pl_columns {
 	struct perfloom_entry entry;
 	size_t index;
 	struct pl_ended_region ended;
-	const struct perfloom_thread *last_thread;
+	const struct perfloom_thread *recent_threads[64]; /* by the low bits of their numbers */
 };
 
 /* No column is named "stream", so that name is free for the caller. */
