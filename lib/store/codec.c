@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "store/codec.h"
 
+#include "store/memory/codec.h"
+
 static const struct pl_codec *const codecs[] = {
+	&pl_memory_codec,
 	NULL,
 };
 
