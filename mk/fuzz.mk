@@ -12,7 +12,7 @@ FUZZ_HELPERS := $(filter-out $(FUZZ_SOURCES) %/corpus.c %/short_run.c,$(wildcard
 $(call objects,$(FUZZ_SOURCES) $(FUZZ_HELPERS)): private PART_CFLAGS := -Iselftests/lib
 
 $(FUZZ_PROGRAMS): $(O)/%: $(OBJ)/%.o $(call objects,$(FUZZ_DRIVER) $(FUZZ_HELPERS)) \
-			  $(OBJ)/libselftests.a $(OBJ)/libcontrol.a
+			  $(FORMAT_OBJECTS) $(OBJ)/libselftests.a $(OBJ)/libcontrol.a
 	$(call say,LD)
 	$(Q)$(LINK) $(if $(LIBFUZZER),-fsanitize=fuzzer) -o $@ $(linked) $(LIBRARY_LDLIBS)
 
