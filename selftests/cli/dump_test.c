@@ -238,4 +238,10 @@ TEST(pipes_and_gzip_read_like_the_file)
 		      "8\n");
 }
 
+TEST(the_example_prints_slow_regions)
+{
+	write_commit();
+	EXPECT_PRINTS("cat t.loom | \"$PERFLOOM_BUILD\"/examples/watch | jq -r .name", "commit\n");
+}
+
 TEST_HARNESS_MAIN
