@@ -364,7 +364,10 @@ struct perfloom_finding {
 	const struct perfloom_guess *guess; /* or NULL */
 	/* One line, such as "commit, 30.2 ms (p50 100 us): blocked 30.0 ms, ...". Not escaped. */
 	const char *headline;
-	/* With @max_spans: its own thread, then up to three wakers behind its greatest wait. */
+	/*
+	 * With @max_spans: its own thread, then up to three wakers behind its greatest wait, or the
+	 * thread of its @guess.
+	 */
 	const struct perfloom_timeline *timelines;
 	size_t nr_timelines;
 	const struct perfloom_plot *plots;

@@ -25,6 +25,16 @@ static int probe_findings(struct pl_source *source, GPtrArray *findings, size_t 
 	return pl_probes_run(source, probes);
 }
 
+/* A pass of its own, since the last one made the guesses. */
+static int probe_guessed_threads(struct pl_source *source, GPtrArray *findings, size_t max_spans)
+{
+	g_autoptr(GPtrArray) probes = g_ptr_array_new();
+
+	for (size_t i = 0; i < findings->len && max_spans; i++)
+		pl_finding_probe_guessed_timeline(findings->pdata[i], max_spans, probes);
+	return probes->len ? pl_probes_run(source, probes) : 0;
+}
+
 static int explain(struct pl_source *source, const struct pl_selection *selection, size_t max_spans)
 {
 	g_autoptr(GPtrArray) findings = g_ptr_array_new();
@@ -36,6 +46,7 @@ static int explain(struct pl_source *source, const struct pl_selection *selectio
 
 	error = pl_findings_trace_waits(source, findings);
 	error = error ?: probe_findings(source, findings, max_spans);
+	error = error ?: probe_guessed_threads(source, findings, max_spans);
 	for (size_t i = 0; i < findings->len && !error; i++) {
 		pl_finding_conclude(findings->pdata[i]);
 		if (max_spans)

@@ -36,6 +36,8 @@ void pl_finding_probe_parts(struct pl_finding *finding, GPtrArray *probes);
 void pl_finding_probe_wakers(struct pl_finding *finding, GPtrArray *probes);
 void pl_finding_probe_guess(struct pl_finding *finding, GPtrArray *probes);
 void pl_finding_probe_timelines(struct pl_finding *finding, size_t max_spans, GPtrArray *probes);
+void pl_finding_probe_guessed_timeline(struct pl_finding *finding, size_t max_spans,
+				       GPtrArray *probes);
 
 /* plots.c */
 int pl_finding_add_plots(const struct pl_source *source, struct pl_finding *finding);

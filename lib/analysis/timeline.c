@@ -138,3 +138,10 @@ void pl_finding_probe_timelines(struct pl_finding *finding, size_t max_spans, GP
 	     wait = wait->next)
 		add_timeline(finding, &wait->waker, max_spans, probes);
 }
+
+void pl_finding_probe_guessed_timeline(struct pl_finding *finding, size_t max_spans,
+				       GPtrArray *probes)
+{
+	if (finding->result.guess && finding->result.nr_timelines == 1)
+		add_timeline(finding, &finding->result.guess->thread, max_spans, probes);
+}
