@@ -22,6 +22,25 @@ static void write_trace(void)
 				  "200 main exit\n");
 }
 
+TEST(instances_as_csv)
+{
+	write_trace();
+	EXPECT_PRINTS(
+		"tracectl convert t.loom -o t.csv && cat t.csv",
+		"host,pid,tid,thread,name,category,depth,start_ns,unix_ns,end_ns,duration_ns,self_ns,running_ns,runnable_ns,blocked_ns,ending,arguments,counters\n"
+		"web1,100,102,main,commit,io,1,110,1700000000000000110,160,50,50,15,5,30,finished,\"{\"\"request\"\":\"\"a\\\"\"b\"\",\"\"shard\"\":-2}\",\"{\"\"cycles\"\":42}\"\n"
+		"web1,100,102,main,serve,,0,100,1700000000000000100,200,,,,,,exit,,\n");
+}
+
+TEST(instances_as_json_lines)
+{
+	write_trace();
+	EXPECT_PRINTS(
+		"tracectl convert t.loom -o t.jsonl &&"
+		" jq -c '[.host, .name, .duration_ns, .blocked_ns, .arguments.request]' t.jsonl",
+		"[\"web1\",\"commit\",50,30,\"a\\\"b\"]\n[\"web1\",\"serve\",null,null,null]\n");
+}
+
 TEST(a_stream_has_every_column_in_every_row)
 {
 	write_trace();

@@ -77,8 +77,12 @@ static int export_table(struct pl_export *job, enum pl_style style)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	struct pl_table table = { .job = job, .style = style, .out = out };
-	int error = write_stream(&table, job->stream ?: only_stream(job->trace) ?: "regions");
+	const char *stream = job->stream ?: only_stream(job->trace);
+	int error;
 
+	if (!stream && !perfloom_trace_builtin(job->trace, PERFLOOM_BUILTIN_REGIONS))
+		pl_export_omit(job, "every stream, since there are no regions and none was chosen");
+	error = stream ? write_stream(&table, stream) : pl_table_write_instances(&table);
 	return error ?: flush(&table);
 }
 

@@ -14,5 +14,6 @@ struct pl_table {
 
 /* Call it after each row: it writes @out once that is worth a call. */
 int pl_table_end_row(struct pl_table *table);
+int pl_table_write_instances(struct pl_table *table);
 
 #endif

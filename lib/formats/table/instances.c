@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The table with a row for each region instance. */
+#include <perfloom/analysis.h>
+
+#include "common/text.h"
+#include "formats/table/columns.h"
+#include "formats/table/table.h"
+
+static const char *const instance_columns[] = {
+	"host",	      "pid",	     "tid",	   "thread", "name",	    "category",
+	"depth",      "start_ns",    "unix_ns",	   "end_ns", "duration_ns", "self_ns",
+	"running_ns", "runnable_ns", "blocked_ns", "ending", "arguments",   "counters",
+};
+
+#define NR_INSTANCE_COLUMNS G_N_ELEMENTS(instance_columns)
+
+struct rows {
+	struct pl_table *table;
+	const char *host;
+	struct pl_wall_clock wall_clock;
+	GString *prefixes[NR_INSTANCE_COLUMNS];
+	GString *arguments;
+	GString *counters;
+};
+
+static struct pl_cell figure_cell(uint64_t value, bool applies)
+{
+	return applies && value != PERFLOOM_UNKNOWN ? PL_CELL(UINT, .as_uint = value) :
+						      PL_CELL(UNKNOWN);
+}
+
+static struct pl_cell argument_cell(const struct perfloom_argument *argument)
+{
+	switch (argument->type) {
+	case PERFLOOM_ARGUMENT_INT:
+		return PL_CELL(INT, .as_int = argument->as_int);
+	case PERFLOOM_ARGUMENT_UINT:
+		return PL_CELL(UINT, .as_uint = argument->as_uint);
+	case PERFLOOM_ARGUMENT_DOUBLE:
+		return PL_CELL(DOUBLE, .as_double = argument->as_double);
+	case PERFLOOM_ARGUMENT_TEXT:
+		return PL_CELL(TEXT, .text = argument->as_text,
+			       .length = strlen(argument->as_text));
+	default:
+		return PL_CELL(UNKNOWN);
+	}
+}
+
+static void add_member(GString *object, const char *name, struct pl_cell cell)
+{
+	pl_cell_append_prefix(object, PL_STYLE_JSON, name);
+	pl_cell_append(object, PL_STYLE_JSON, &cell);
+}
+
+static struct pl_cell object_cell(GString *members)
+{
+	if (!members->len)
+		return PL_CELL(ABSENT);
+	members->str[0] = '{';
+	g_string_append_c(members, '}');
+	return PL_CELL(JSON, .text = members->str, .length = members->len);
+}
+
+static struct pl_cell arguments_cell(GString *text, const struct perfloom_instance *instance)
+{
+	g_string_truncate(text, 0);
+	for (size_t i = 0; i < instance->nr_arguments; i++)
+		add_member(text, instance->arguments[i].name,
+			   argument_cell(&instance->arguments[i]));
+	return object_cell(text);
+}
+
+static struct pl_cell counters_cell(GString *text, const struct perfloom_instance *instance)
+{
+	g_string_truncate(text, 0);
+	for (size_t i = 0; i < instance->nr_counters; i++)
+		add_member(text, instance->counters[i].name,
+			   figure_cell(instance->counters[i].value, true));
+	return object_cell(text);
+}
+
+static int write_instance(const struct perfloom_instance *instance, void *data)
+{
+	struct rows *rows = data;
+	struct pl_table *table = rows->table;
+	const struct perfloom_identity *thread = &instance->thread;
+	bool finished = instance->ending == PERFLOOM_ENDING_FINISHED;
+	const struct pl_cell cells[] = {
+		pl_text_cell(thread->host && thread->host[0] ? thread->host : rows->host),
+		pl_pid_cell(thread->pid),
+		PL_CELL(UINT, .as_uint = thread->tid),
+		pl_text_cell(thread->name),
+		PL_CELL(TEXT, .text = instance->name, .length = strlen(instance->name)),
+		pl_text_cell(instance->category),
+		PL_CELL(UINT, .as_uint = instance->depth),
+		PL_CELL(UINT, .as_uint = instance->start_ns),
+		pl_unix_time_cell(rows->wall_clock, instance->start_ns),
+		PL_CELL(UINT, .as_uint = instance->start_ns + instance->duration_ns),
+		figure_cell(instance->duration_ns, finished),
+		figure_cell(instance->self_ns, finished),
+		figure_cell(instance->states.running_ns, finished),
+		figure_cell(instance->states.runnable_ns, finished),
+		figure_cell(instance->states.blocked_ns, finished),
+		pl_text_cell(perfloom_ending_name(instance->ending)),
+		arguments_cell(rows->arguments, instance),
+		counters_cell(rows->counters, instance),
+	};
+	G_STATIC_ASSERT(G_N_ELEMENTS(cells) == NR_INSTANCE_COLUMNS);
+
+	for (size_t i = 0; i < NR_INSTANCE_COLUMNS; i++) {
+		pl_text_append(table->out, rows->prefixes[i]->str, rows->prefixes[i]->len);
+		pl_cell_append(table->out, table->style, &cells[i]);
+	}
+	g_string_append(table->out, table->style == PL_STYLE_JSON ? "}\n" : "\n");
+	return pl_table_end_row(table);
+}
+
+int pl_table_write_instances(struct pl_table *table)
+{
+	PERFLOOM_OPTIONS(perfloom_walk_options, options, .progress = pl_export_progress_fn,
+			 .progress_data = table->job);
+	g_autoptr(GString) arguments = g_string_new(NULL);
+	g_autoptr(GString) counters = g_string_new(NULL);
+	struct perfloom_trace *trace = table->job->trace;
+	struct rows rows = {
+		.table = table,
+		.host = perfloom_trace_property(trace, PERFLOOM_PROPERTY_HOST),
+		.wall_clock = pl_wall_clock(trace),
+		.arguments = arguments,
+		.counters = counters,
+	};
+	int error;
+
+	for (size_t i = 0; i < NR_INSTANCE_COLUMNS; i++) {
+		rows.prefixes[i] = g_string_new(NULL);
+		pl_cell_append_prefix(rows.prefixes[i], table->style, instance_columns[i]);
+		if (table->style == PL_STYLE_CSV)
+			g_string_append_printf(table->out, "%s%c", instance_columns[i],
+					       i + 1 < NR_INSTANCE_COLUMNS ? ',' : '\n');
+	}
+	if (table->style == PL_STYLE_CSV)
+		g_string_truncate(rows.prefixes[0], 0);
+	else
+		rows.prefixes[0]->str[0] = '{';
+
+	error = perfloom_instances_walk(trace, &options, write_instance, &rows);
+	for (size_t i = 0; i < NR_INSTANCE_COLUMNS; i++)
+		g_string_free(rows.prefixes[i], true);
+	return error;
+}
