@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <perfloom/convert.h>
 
 #include "tracectl.h"
@@ -29,20 +26,7 @@ static void print_formats(void)
 
 static int run(int count G_GNUC_UNUSED, char **operands)
 {
-	struct perfloom_convert_result result = { .size = sizeof(result) };
-	struct stat written;
-
-	if (perfloom_convert_check(output, &options))
-		return usage_error("%s", perfloom_error_message());
-	if (perfloom_convert(operands[0], output, &options, &result))
-		return fail_library();
-
-	if (result.omitted[0])
-		notice("left out: %s", result.omitted);
-	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-") && !stat(output, &written) &&
-	    S_ISREG(written.st_mode))
-		notice("wrote %s (%s)", output, size_text(written.st_size));
-	return trace_warn(operands[0], result.damage, result.lost, EXIT_SUCCESS);
+	return trace_convert(operands[0], output, &options);
 }
 
 static const struct command_option convert_options[] = {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <unistd.h>
+
 #include "analysis.h"
 
 #define DEFAULT_ROWS 40
@@ -6,7 +8,8 @@
 #define DEFAULT_THREADS 15
 #define MAX_INDENT 100
 
-static bool json, show_threads, show_tree;
+static bool json, html, show_threads, show_tree;
+static const char *output;
 static int sort_metric;
 static uint64_t top;
 
@@ -291,9 +294,23 @@ static int print_report(const struct perfloom_report *report, struct perfloom_tr
 	return EXIT_SUCCESS;
 }
 
-static int run(int count G_GNUC_UNUSED, char **operands)
+static int write_page(const char *path)
 {
-	struct perfloom_trace *trace = trace_open(operands[0]);
+	PERFLOOM_OPTIONS(perfloom_convert_options, options, .format = "html",
+			 .progress = progress_show, .progress_data = "analysing");
+
+	if (!html)
+		return usage_error("--output is for --html; the shell can redirect other reports");
+	if (json || top || max_names != PERFLOOM_DEFAULT_MAX_NAMES)
+		return usage_error("--html does not go with --json, --top or --max-names");
+	if (!output && isatty(STDOUT_FILENO))
+		return usage_error("--html needs a file to write: add -o report.html");
+	return trace_convert(path, output ?: "-", &options);
+}
+
+static int write_text(const char *path)
+{
+	struct perfloom_trace *trace = trace_open(path);
 	struct perfloom_report *report;
 	int status;
 
@@ -302,7 +319,12 @@ static int run(int count G_GNUC_UNUSED, char **operands)
 	report = report_create(trace);
 	status = report ? print_report(report, trace) : EXIT_FAILURE;
 	perfloom_report_free(report);
-	return trace_finish(trace, operands[0], status);
+	return trace_finish(trace, path, status);
+}
+
+static int run(int count G_GNUC_UNUSED, char **operands)
+{
+	return html || output ? write_page(operands[0]) : write_text(operands[0]);
 }
 
 static const struct command_option report_options[] = {
@@ -314,6 +336,10 @@ static const struct command_option report_options[] = {
 	{ "threads", 0, "also show how each thread spent its life", SETS_FLAG(&show_threads) },
 	MAX_NAMES_OPTION,
 	JSON_OPTION(&json),
+	{ "html", 0, "write one page for a browser, with timelines and a flame graph",
+	  SETS_FLAG(&html) },
+	{ "output", 'o', "where --html writes (default: standard output)",
+	  TAKES_TEXT("FILE", &output) },
 	STRICT_OPTION,
 	{},
 };
@@ -323,7 +349,8 @@ static const struct command report_command = {
 	.operands = "FILE",
 	.summary = "sum up each region: its durations, and how its threads spent them",
 	.examples = "tracectl report run.loom\n"
-		    "tracectl report run.loom --sort p99 --top 10",
+		    "tracectl report run.loom --sort p99 --top 10\n"
+		    "tracectl report run.loom --html -o report.html",
 	.options = report_options,
 	.min_operands = 1,
 	.max_operands = 1,

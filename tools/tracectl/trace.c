@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "tracectl.h"
 
 bool strict;
@@ -111,4 +114,23 @@ int trace_finish(struct perfloom_trace *trace, const char *path, int status)
 	status = trace_warn(path, perfloom_trace_damage(trace), trace_lost(trace), status);
 	perfloom_trace_close(trace);
 	return status;
+}
+
+int trace_convert(const char *path, const char *output,
+		  const struct perfloom_convert_options *options)
+{
+	struct perfloom_convert_result result = { .size = sizeof(result) };
+	struct stat written;
+
+	if (perfloom_convert_check(output, options))
+		return usage_error("%s", perfloom_error_message());
+	if (perfloom_convert(path, output, options, &result))
+		return fail_library();
+
+	if (result.omitted[0])
+		notice("left out: %s", result.omitted);
+	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-") && !stat(output, &written) &&
+	    S_ISREG(written.st_mode))
+		notice("wrote %s (%s)", output, size_text(written.st_size));
+	return trace_warn(path, result.damage, result.lost, EXIT_SUCCESS);
 }

@@ -3,7 +3,7 @@
 #ifndef TRACECTL_TRACE_H
 #define TRACECTL_TRACE_H
 
-#include <perfloom/reader.h>
+#include <perfloom/convert.h>
 
 #include "command.h"
 
@@ -25,6 +25,10 @@ struct perfloom_trace *trace_follow(const char *path);
 int trace_finish(struct perfloom_trace *trace, const char *path, int status);
 /* The same for a trace that a library call has opened and closed. @damage may be NULL. */
 int trace_warn(const char *path, const char *damage, uint64_t lost, int status);
+
+/* All of a conversion, with its messages. Returns the exit status. */
+int trace_convert(const char *path, const char *output,
+		  const struct perfloom_convert_options *options);
 
 uint64_t trace_lost(struct perfloom_trace *trace);
 struct perfloom_stream_stats stream_stats(struct perfloom_stream *stream);

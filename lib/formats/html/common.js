@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// The shape of the data, and what all parts of the page share. Names only ever become text nodes.
+// @ts-check
+"use strict";
+
+/**
+ * Times are nanoseconds, a `name` is an index into `names`, and null is unknown.
+ * @typedef {[low: number, high: number, count: number]} Bin
+ * @typedef {[label: string, text: string]} Fact
+ * @typedef {{running?: ?number, runnable?: ?number, blocked?: ?number,
+ *	partial?: boolean}} States
+ * @typedef {States & {name: number, count: number, unfinished?: number, total?: ?number,
+ *	self?: ?number, p50?: ?number, p99?: ?number, max?: ?number, bins?: Bin[],
+ *	facts?: Fact[], preemptions?: number}} Row
+ * @typedef {[kind: number, start: number, duration: number, depth: number, name: number]} Span
+ * @typedef {{thread: string, omitted: number, spans: Span[], woke: ?number}} Timeline
+ * @typedef {{name: number, unit: number, points: [time: number, value: ?number][]}} Plot
+ * @typedef {States & {headline: string, duration: number, facts: Fact[], timelines: Timeline[],
+ *	plots: Plot[]}} Finding
+ * @typedef {[name: number, depth: number, count: number, total: number, self: number]} Call
+ * @typedef {{from: number, to: number}} View
+ * @type {{names: string[], regions: Row[], regionCount: number, frames: Row[], frameCount: number,
+ *	functions: Row[], functionCount: number, outliers: Finding[], slowest: Finding[],
+ *	unfinished: Finding[], calls: Call[], callTotal: number, callsPruned: boolean,
+ *	threads: Row[], threadCount: number}}
+ */
+const data = JSON.parse(find("#data").textContent ?? "");
+
+const STATES = /** @type {const} */ (["running", "runnable", "blocked"]);
+
+/** @param {string} selector @returns {HTMLElement} */
+function find(selector) {
+	return /** @type {HTMLElement} */ (document.querySelector(selector));
+}
+
+/** @param {string} tag @param {string} className @param {...(Node|string)} children */
+function make(tag, className, ...children) {
+	const element = document.createElement(tag);
+	if (className)
+		element.className = className;
+	element.append(...children);
+	return element;
+}
+
+/** @param {string} text @param {() => void} action */
+function button(text, action) {
+	const element = make("button", "", text);
+	element.addEventListener("click", action);
+	return element;
+}
+
+/**
+ * Shows the first few items, and returns a button for the rest if there are any.
+ * @template T @param {T[]} items @param {number} few @param {(items: T[]) => void} show
+ * @returns {HTMLElement[]}
+ */
+function showFirst(items, few, show) {
+	const rest = items.length > few + 1 ? items.slice(few) : [];
+	const more = button(`Show ${countText(rest.length)} more`, () => {
+		show(rest);
+		more.remove();
+	});
+	show(items.slice(0, items.length - rest.length));
+	return rest.length ? [more] : [];
+}
+
+/** @param {number} count */
+function countText(count) {
+	return count.toLocaleString("en-US");
+}
+
+/** @param {number} ns */
+function durationText(ns) {
+	/** @type {[string, number][]} */
+	const units = [["µs", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 60e9]];
+	if (ns < 999.5)
+		return `${Math.round(ns)} ns`;
+	const [name, factor] = units.find(unit => ns / unit[1] < 999.5) ?? ["h", 3600e9];
+	const scaled = ns / factor;
+	return `${scaled < 999.5 ? scaled.toPrecision(3) : Math.round(scaled)} ${name}`;
+}
+
+/** @param {number} part @param {number} whole */
+function percent(part, whole) {
+	return `${whole ? 100 * part / whole : 0}%`;
+}
+
+/** The same name has the same colour everywhere, and never that of a state. @param {string} name */
+function colourOf(name) {
+	let hash = 0;
+	for (let i = 0; i < name.length; i++)
+		hash = Math.imul(hash ^ name.charCodeAt(i), 0x9e3779b1) >>> 0;
+	return `hsl(${180 + (hash >>> 8) % 130} 62% ${74 + (hash >>> 24) % 12}%)`;
+}
+
+/** @param {States} states */
+function statesBar(states) {
+	if (states.running == null)
+		return make("span", "unknown", "unknown");
+	const bar = make("span", "states");
+	const total = STATES.reduce((sum, state) => sum + (states[state] ?? 0), 0);
+	for (const state of STATES)
+		bar.appendChild(make("i", state)).style.width = percent(states[state] ?? 0, total);
+	bar.title = STATES.map(state => `${state} ${durationText(states[state] ?? 0)}`).join(", ");
+	if (!states.partial)
+		return bar;
+	bar.title += ", as far as scheduler records cover it";
+	return make("span", "unknown", "in part ", bar);
+}
+
+/** @param {Fact[]} facts */
+function factList(facts) {
+	return make("dl", "facts",
+		...facts.flatMap(([label, text]) => [make("dt", "", label), make("dd", "", text)]));
+}
+
+/** @param {[fraction: number, text: string][]} ticks */
+function axis(ticks) {
+	return make("div", "axis", ...ticks.map(([fraction, text]) => {
+		const tick = make("span", fraction < 1 ? "" : "last", text);
+		if (fraction < 1)
+			tick.style.left = percent(fraction, 1);
+		return tick;
+	}));
+}
+
+/**
+ * Rows of boxes on one scale, as timelines and the flame graph have.
+ * @typedef {{start: number, length: number, row: number, text: string, hint: string,
+ *	state?: string}} Box
+ * @param {Box[]} boxes @param {View} view @param {(view: View) => void} zoom
+ */
+function track(boxes, view, zoom) {
+	const element = make("div", "track");
+	const width = view.to - view.from;
+	let rows = 1;
+	for (const box of boxes) {
+		const from = Math.max(box.start, view.from);
+		const to = Math.min(box.start + box.length, view.to);
+		if (to < from || (to === from && box.length))
+			continue;
+		const shape = make("div", `box ${box.state ?? "region"}`,
+			to - from > width / 50 ? box.text : "");
+		shape.title = box.hint;
+		shape.style.left = percent(from - view.from, width);
+		shape.style.width = percent(to - from, width);
+		shape.style.top = `calc(${box.row} * var(--row))`;
+		if (!box.state)
+			shape.style.background = colourOf(box.text);
+		shape.addEventListener("click",
+			() => zoom({ from: box.start, to: box.start + Math.max(box.length, 1) }));
+		element.append(shape);
+		rows = Math.max(rows, box.row + 1);
+	}
+	element.style.height = `calc(${rows} * var(--row))`;
+	zoomByDragging(element, view, zoom);
+	return element;
+}
+
+/** @param {HTMLElement} element @param {View} view @param {(view: View) => void} zoom */
+function zoomByDragging(element, view, zoom) {
+	const band = make("div", "band");
+	/** @param {PointerEvent} event */
+	const place = event => {
+		const { left, width } = element.getBoundingClientRect();
+		return Math.min(Math.max((event.clientX - left) / width, 0), 1);
+	};
+	let start = 0;
+
+	element.addEventListener("pointerdown", event => start = place(event));
+	element.addEventListener("pointermove", event => {
+		const width = Math.abs(place(event) - start);
+		if (event.buttons !== 1 || (!band.isConnected && width * element.clientWidth < 5))
+			return;
+		element.setPointerCapture(event.pointerId);
+		band.style.left = percent(Math.min(start, place(event)), 1);
+		band.style.width = percent(width, 1);
+		element.append(band);
+	});
+	element.addEventListener("pointercancel", () => band.remove());
+	element.addEventListener("pointerup", event => {
+		const [from, to] = [start, place(event)].sort((left, right) => left - right)
+			.map(fraction => view.from + fraction * (view.to - view.from));
+		if (band.isConnected)
+			zoom({ from, to: Math.max(to, from + 1) });
+	});
+}
+
+/**
+ * @param {number} length
+ * @param {(view: View, zoom: (view: View) => void) => HTMLElement} draw
+ */
+function zoomable(length, draw) {
+	const element = make("div", "");
+	const whole = { from: 0, to: Math.max(length, 1) };
+	/** @param {View} view */
+	const zoom = view => {
+		element.replaceChildren(draw(view, zoom));
+		if (view.from > whole.from || view.to < whole.to)
+			element.append(make("p", "note", button("Zoom out", () => zoom(whole))));
+	};
+	zoom(whole);
+	return element;
+}

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+// @ts-check
+
+showTables();
+showInstances();
+showFlameGraph();
+find("#empty").hidden = data.regions.length > 0;
