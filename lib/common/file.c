@@ -22,6 +22,19 @@ int pl_temporary_file(void)
 	return fd;
 }
 
+int pl_temporary_write(int fd, const void *data, size_t size, off_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = pwrite(fd, (const char *)data + done, size - done, offset + done);
+
+		if (written < 0 && errno != EINTR)
+			return pl_system_error("cannot write a temporary file in %s",
+					       g_get_tmp_dir());
+		done += MAX(written, 0);
+	}
+	return 0;
+}
+
 static char *name_beside(const char *path)
 {
 	g_autofree char *folder = g_path_get_dirname(path);

@@ -4,9 +4,11 @@
 #define PL_COMMON_FILE_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* The descriptor of an unlinked file in $TMPDIR, or a negative errno. */
 int pl_temporary_file(void);
+int pl_temporary_write(int fd, const void *data, size_t size, off_t offset);
 
 struct pl_new_file {
 	int fd;

@@ -123,12 +123,18 @@ static int check_file(struct pl_input *input)
 	return 0;
 }
 
+int pl_input_progress(struct pl_input *input, uint64_t done, uint64_t total)
+{
+	int error = input->progress ? input->progress(done, total, input->progress_data) : 0;
+
+	return error < 0 ? pl_error(error, "cancelled") : 0;
+}
+
 static int report_progress(struct pl_input *input)
 {
 	uint64_t done = input->file_size ? (uint64_t)gzoffset(input->file) : input->offset;
-	int error = input->progress(done, input->file_size, input->progress_data);
 
-	return error < 0 ? pl_error(error, "cancelled") : 0;
+	return pl_input_progress(input, done, input->file_size);
 }
 
 /* The buffer grows only as bytes arrive, so a length that the file lies about costs nothing. */

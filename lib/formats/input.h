@@ -20,6 +20,8 @@ int pl_input_open_fd(int fd, const char *name, struct pl_input **input);
 int pl_input_open_memory(const void *data, size_t size, struct pl_input **input);
 void pl_input_close(struct pl_input *input);
 void pl_input_set_progress(struct pl_input *input, perfloom_progress_fn progress, void *data);
+/* Reading reports its own progress. This is for further passes; return its error. */
+int pl_input_progress(struct pl_input *input, uint64_t done, uint64_t total);
 
 /* Returns the bytes read, which are fewer than @size only at the end, or a negative errno. */
 ssize_t pl_input_read(struct pl_input *input, void *buffer, size_t size);
