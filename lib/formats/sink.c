@@ -59,13 +59,14 @@ int pl_export_progress_fn(uint64_t done, uint64_t total, void *job)
 void pl_export_omit(struct pl_export *job, const char *format, ...)
 {
 	GString *omitted = job->sink->omitted;
+	g_autofree char *what = NULL;
 	va_list arguments;
 
 	if (omitted->len >= PERFLOOM_CONVERT_TEXT_SIZE)
 		return;
-	if (omitted->len)
-		g_string_append(omitted, ", ");
 	va_start(arguments, format);
-	g_string_append_vprintf(omitted, format, arguments);
+	what = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
+	if (!strstr(omitted->str, what))
+		g_string_append_printf(omitted, "%s%s", omitted->len ? ", " : "", what);
 }

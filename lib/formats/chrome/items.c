@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Items and their arguments as bytes, and the order in which items are sorted. */
+#include "formats/chrome/import.h"
+
+#define ALIKE_BITS 8
+#define MAX_ALIKE ((1u << ALIKE_BITS) - 1)
+#define MAX_RANKED_NS (UINT64_MAX >> (ALIKE_BITS + 1))
+
+struct stored_argument {
+	uint64_t value;
+	uint32_t name_length;
+	uint32_t text_length;
+	uint64_t type;
+};
+
+void pl_chrome_add_argument(GString *arguments, const struct pl_argument *argument)
+{
+	const struct stored_argument stored = { argument->value, argument->name.length,
+						argument->text.length, argument->type };
+
+	g_string_append_len(arguments, (const char *)&stored, sizeof(stored));
+	g_string_append_len(arguments, argument->name.text, argument->name.length);
+	g_string_append_len(arguments, argument->text.text, argument->text.length);
+}
+
+bool pl_chrome_next_argument(struct perfloom_string *arguments, struct pl_argument *argument)
+{
+	struct stored_argument stored;
+	size_t size;
+
+	if (!arguments->length)
+		return false;
+	memcpy(&stored, arguments->text, sizeof(stored));
+	*argument = (struct pl_argument){
+		.name = { arguments->text + sizeof(stored), stored.name_length },
+		.type = stored.type,
+		.value = stored.value,
+		.text = { arguments->text + sizeof(stored) + stored.name_length,
+			  stored.text_length },
+	};
+	size = sizeof(stored) + stored.name_length + stored.text_length;
+	arguments->text += size;
+	arguments->length -= size;
+	return true;
+}
+
+struct pl_argument pl_chrome_find_argument(struct perfloom_string arguments, const char *name)
+{
+	struct pl_argument argument;
+
+	while (pl_chrome_next_argument(&arguments, &argument)) {
+		if (string_is(argument.name, name))
+			return argument;
+	}
+	return (struct pl_argument){ .text = { "", 0 } };
+}
+
+/*
+ * Of regions that start together, the longer is the outer. If they end together too, only their
+ * order in the file can tell.
+ */
+static uint64_t rank_region(struct source_thread *thread, uint64_t start, uint64_t end,
+			    bool children_first)
+{
+	bool alike = start == thread->last_start && end == thread->last_end;
+
+	if (start == end)
+		return MAX_RANKED_NS << ALIKE_BITS;
+	thread->nr_alike = alike && children_first ? MIN(thread->nr_alike + 1, MAX_ALIKE) : 0;
+	thread->last_start = start;
+	thread->last_end = end;
+	return (MAX_RANKED_NS - MIN(end - start, MAX_RANKED_NS)) << ALIKE_BITS |
+	       (MAX_ALIKE - thread->nr_alike);
+}
+
+static unsigned char *put_string(unsigned char *at, struct perfloom_string string)
+{
+	return string.length ? mempcpy(at, string.text, string.length) : at;
+}
+
+int pl_chrome_add_item(struct import *import, uint64_t time, struct item item,
+		       const struct item_text *text, bool children_first)
+{
+	size_t size = sizeof(item) + text->name.length + text->category.length +
+		      text->arguments.length;
+	bool is_half = import->is_parsing && (item.kind == ITEM_BEGIN || item.kind == ITEM_END);
+	struct pl_sort_record *record;
+	uint64_t rank = UINT64_MAX;
+	unsigned char *at;
+	int error;
+
+	if (item.kind == ITEM_REGION || item.kind == ITEM_UNFINISHED)
+		rank = rank_region(import->threads->pdata[item.thread], time, item.value,
+				   children_first);
+	error = pl_sorter_add(is_half ? import->halves : import->items, time, rank, size, &record);
+	if (error)
+		return error;
+
+	import->first_time = MIN(import->first_time, time);
+	item.name_length = text->name.length;
+	item.category_length = text->category.length;
+	at = mempcpy(record->data, &item, sizeof(item));
+	put_string(put_string(put_string(at, text->name), text->category), text->arguments);
+	return 0;
+}
+
+struct item_text pl_chrome_item_text(const struct pl_sort_record *record)
+{
+	const struct item *item = (const void *)record->data;
+	const char *name = (const char *)(item + 1);
+	const char *arguments = name + item->name_length + item->category_length;
+
+	return (struct item_text){
+		.name = { name, item->name_length },
+		.category = { name + item->name_length, item->category_length },
+		.arguments = { arguments, (const char *)record->data + record->size - arguments },
+	};
+}

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Writing Perfetto's protobuf traces. */
+#include "formats/perfetto/perfetto.h"
+
+static void put_clocks(GString *out, const char *realtime_offset)
+{
+	size_t packet = open_packet(out, SHARED_SEQUENCE);
+	size_t snapshot = pb_open(out, PACKET_CLOCK_SNAPSHOT);
+	int64_t offset_ns = g_ascii_strtoll(realtime_offset ?: "", NULL, 10);
+
+	pl_perfetto_put_clock(out, CLOCK_ID_BOOTTIME, 0);
+	if (offset_ns > 0)
+		pl_perfetto_put_clock(out, CLOCK_ID_REALTIME, offset_ns);
+	pb_uint(out, SNAPSHOT_PRIMARY_CLOCK, CLOCK_ID_BOOTTIME);
+	pb_close(out, snapshot);
+	pb_close(out, packet);
+}
+
+static void put_system_info(GString *out, const char *kernel)
+{
+	size_t packet = open_packet(out, SHARED_SEQUENCE);
+	size_t info = pb_open(out, PACKET_SYSTEM_INFO);
+	size_t utsname = pb_open(out, SYSTEM_UTSNAME);
+
+	pl_pb_text(out, UTSNAME_SYSNAME, pl_string("Linux"));
+	pl_pb_text(out, UTSNAME_RELEASE, pl_string(kernel));
+	pb_close(out, utsname);
+	pb_close(out, info);
+	pb_close(out, packet);
+}
+
+static int export_perfetto(struct pl_export *job)
+{
+	const char *kernel = perfloom_trace_property(job->trace, PERFLOOM_PROPERTY_KERNEL);
+	g_autoptr(GString) out = g_string_new(NULL);
+	g_autofree struct perfetto *writer = g_new0(struct perfetto, 1);
+	const struct pl_viewer viewer = {
+		.track = pl_perfetto_track,
+		.begin = pl_perfetto_begin,
+		.slice = pl_perfetto_slice,
+		.counter = pl_perfetto_counter,
+		.flow = pl_perfetto_flow,
+		.scheduler = pl_perfetto_scheduler,
+		.sample = pl_perfetto_sample,
+		.out = out,
+		.free_track_data = pl_perfetto_free_track,
+	};
+	int error;
+
+	writer->job = job;
+	writer->out = out;
+	writer->generation = 1;
+	writer->shared.id = SHARED_SEQUENCE;
+	writer->nr_sequences = SAMPLE_SEQUENCE;
+	put_clocks(out, perfloom_trace_property(job->trace, PERFLOOM_PROPERTY_REALTIME_OFFSET));
+	if (kernel)
+		put_system_info(out, kernel);
+
+	error = pl_timeline_walk(job, &viewer, writer);
+	pl_perfetto_end_scheduler(writer);
+	pl_name_table_clear(&writer->names);
+	pl_name_table_clear(&writer->functions);
+	pl_name_table_clear(&writer->stacks);
+	g_free(writer->shared.sent);
+	return error ?: pl_export_write(job, out->str, out->len);
+}
+
+static const struct pl_format perfetto_format = {
+	.name = "perfetto",
+	.summary = "Perfetto's protobuf trace, for ui.perfetto.dev and its SQL",
+	.extensions = ".pftrace .perfetto-trace",
+	.is_binary = true,
+	.export = export_perfetto,
+};
+
+PL_REGISTER_FORMAT(perfetto_format)

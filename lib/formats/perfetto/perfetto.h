@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the parts of the Perfetto writer share. */
+#ifndef PL_FORMATS_PERFETTO_H
+#define PL_FORMATS_PERFETTO_H
+
+#include "formats/perfetto/fields.h"
+#include "formats/perfetto/protobuf.h"
+#include "formats/timeline/timeline.h"
+
+#define SHARED_SEQUENCE 1
+#define SAMPLE_SEQUENCE 2
+#define NR_RECENT_NAMES 1024
+
+/* Numbers for texts, from 1. Its user starts afresh once it is full, so memory stays flat. */
+struct name_table {
+	GHashTable *names;
+	size_t bytes;
+	const struct numbered_name *recent[NR_RECENT_NAMES];
+};
+
+/* A sequence of packets has interned names of its own, and a thread's has its own clock. */
+struct sequence {
+	uint32_t id;
+	uint64_t generation; /* of the name table, when the sequence last started afresh */
+	uint64_t time_ns;
+	uint8_t *sent; /* for each name, a bit for each table of the sequence that has it */
+	size_t nr_sent;
+};
+
+struct perfetto {
+	struct pl_export *job;
+	GString *out;
+	uint32_t nr_hosts;
+
+	struct name_table names;
+	uint64_t generation;
+	struct sequence shared;
+	uint32_t nr_sequences;
+	uint64_t nr_unfinished;
+
+	GHashTable *cpus; /* by host and number */
+	GPtrArray *numbered_cpus;
+
+	struct name_table functions;
+	struct name_table stacks;
+};
+
+/* names.c */
+uint32_t pl_name_table_number(struct name_table *table, struct perfloom_string text, bool *is_new);
+bool pl_name_table_are_full(const struct name_table *table);
+void pl_name_table_clear(struct name_table *table);
+
+/* events.c; these and those below are the calls of a struct pl_viewer */
+void pl_perfetto_track(void *data, struct pl_track *track);
+void pl_perfetto_free_track(void *sequence);
+void pl_perfetto_begin(void *data, const struct pl_slice *slice);
+void pl_perfetto_slice(void *data, const struct pl_slice *slice);
+void pl_perfetto_counter(void *data, struct pl_track *track, uint64_t time_ns, double value);
+void pl_perfetto_flow(void *data, struct pl_track *thread, uint64_t time_ns,
+		      enum perfloom_flow_kind kind, uint64_t id);
+void pl_perfetto_put_clock(GString *out, unsigned int clock, uint64_t time_ns);
+
+/* scheduler.c */
+void pl_perfetto_scheduler(void *data, uint64_t time_ns,
+			   const struct perfloom_scheduler_entry *entry,
+			   const struct pl_track *thread, const struct pl_track *other);
+/* Writes what the CPUs still hold, and frees them. */
+void pl_perfetto_end_scheduler(struct perfetto *writer);
+
+/* samples.c */
+void pl_perfetto_sample(void *data, struct pl_track *thread, uint64_t time_ns,
+			const struct perfloom_sample_entry *entry, struct perfloom_string stack);
+
+static inline size_t open_packet(GString *out, uint32_t sequence)
+{
+	size_t packet = pb_open(out, TRACE_PACKET);
+
+	pb_uint(out, PACKET_SEQUENCE, sequence);
+	return packet;
+}
+
+#endif

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Appending protobuf fields. It is inline because two packets are written for every region. */
+#ifndef PL_FORMATS_PERFETTO_PROTOBUF_H
+#define PL_FORMATS_PERFETTO_PROTOBUF_H
+
+#include <glib.h>
+#include <string.h>
+
+#include <perfloom/batch.h>
+
+#define PB_MAX_VARINT 10
+
+enum pb_wire_type {
+	PB_VARINT = 0,
+	PB_FIXED64 = 1,
+	PB_BYTES = 2
+};
+
+/* Room for a key and a number, at the end of @out. */
+static inline char *pb_reserve(GString *out)
+{
+	size_t length = out->len;
+
+	if (G_UNLIKELY(out->allocated_len - length <= 2 * PB_MAX_VARINT)) {
+		g_string_set_size(out, length + 2 * PB_MAX_VARINT);
+		out->len = length;
+	}
+	return out->str + length;
+}
+
+static inline char *pb_encode(char *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
+}
+
+static inline void pb_key_and_number(GString *out, unsigned int field, enum pb_wire_type type,
+				     uint64_t value)
+{
+	char *start = pb_reserve(out);
+
+	out->len += pb_encode(pb_encode(start, field << 3 | type), value) - start;
+}
+
+static inline void pb_uint(GString *out, unsigned int field, uint64_t value)
+{
+	pb_key_and_number(out, field, PB_VARINT, value);
+}
+
+static inline void pb_fixed64(GString *out, unsigned int field, uint64_t bits)
+{
+	char *at = pb_encode(pb_reserve(out), field << 3 | PB_FIXED64);
+
+	bits = GUINT64_TO_LE(bits);
+	memcpy(at, &bits, sizeof(bits));
+	out->len = at + sizeof(bits) - out->str;
+}
+
+/* Starts a nested message. Give the result to pb_close(). */
+static inline size_t pb_open(GString *out, unsigned int field)
+{
+	pb_key_and_number(out, field, PB_BYTES, 0);
+	return out->len;
+}
+
+void pl_pb_close_long(GString *out, size_t start);
+
+static inline void pb_close(GString *out, size_t start)
+{
+	if (G_LIKELY(out->len - start < 0x80))
+		out->str[start - 1] = out->len - start;
+	else
+		pl_pb_close_long(out, start);
+}
+
+/* Bytes that are not UTF-8 are replaced. */
+void pl_pb_text(GString *out, unsigned int field, struct perfloom_string text);
+
+#endif
