@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+RUNS_IN.session/namespace_test := $(ALL_GUESTS)
