@@ -8,7 +8,10 @@
 #include <perfloom/channel.h>
 #include <stdio.h>
 
-enum direction { RECEIVED, SENT };
+enum direction {
+	RECEIVED,
+	SENT
+};
 
 struct packet {
 	uint32_t length;
@@ -30,8 +33,9 @@ static const struct perfloom_field fields[] = {
 	PERFLOOM_ENUM_FIELD(struct packet, direction, directions),
 };
 
-static const struct perfloom_schema schema = PERFLOOM_SCHEMA(
-	"packets", struct packet, PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_THREADED, fields);
+static const struct perfloom_schema schema =
+	PERFLOOM_SCHEMA("packets", struct packet, PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_THREADED,
+			fields);
 
 int main(void)
 {

@@ -84,7 +84,7 @@ PERFLOOM_API int perfloom_reader_next_batch(struct perfloom_reader *reader,
 PERFLOOM_API int perfloom_reader_previous_batch(struct perfloom_reader *reader,
 						const struct perfloom_batch **batch);
 
-struct perfloom_record {
+struct perfloom_stream_record {
 	struct perfloom_entry entry;
 	uint64_t number; /* in its stream, from 0 */
 	uint64_t stamp; /* its time or cycle, if the stream has either */
@@ -94,9 +94,9 @@ struct perfloom_record {
 
 /* These step over one record. They return 1, or 0 at the end, and can be mixed with the above. */
 PERFLOOM_API int perfloom_reader_next(struct perfloom_reader *reader,
-				      struct perfloom_record *record);
+				      struct perfloom_stream_record *record);
 PERFLOOM_API int perfloom_reader_previous(struct perfloom_reader *reader,
-					  struct perfloom_record *record);
+					  struct perfloom_stream_record *record);
 
 /* A reader stands between records. This is the number of the one after it. */
 PERFLOOM_API uint64_t perfloom_reader_tell(const struct perfloom_reader *reader);

@@ -193,13 +193,14 @@ int perfloom_reader_previous_batch(struct perfloom_reader *reader,
 	return 1;
 }
 
-static inline void take_record(struct perfloom_reader *reader, struct perfloom_record *record)
+static inline void take_record(struct perfloom_reader *reader,
+			       struct perfloom_stream_record *record)
 {
 	const struct perfloom_batch *block = &reader->block;
 	const struct pl_layout *layout = reader->layout;
 	size_t index = reader->position - block->first_record;
 
-	*record = (struct perfloom_record){
+	*record = (struct perfloom_stream_record){
 		.entry = { block, pl_entry(layout, block, index),
 			   pl_entry_size(layout, block, index) },
 		.number = reader->position,
@@ -209,7 +210,7 @@ static inline void take_record(struct perfloom_reader *reader, struct perfloom_r
 	};
 }
 
-int perfloom_reader_next(struct perfloom_reader *reader, struct perfloom_record *record)
+int perfloom_reader_next(struct perfloom_reader *reader, struct perfloom_stream_record *record)
 {
 	if (G_UNLIKELY(!block_holds(reader, reader->position))) {
 		int status = load_next(reader, !reader->never_waits);
@@ -222,7 +223,7 @@ int perfloom_reader_next(struct perfloom_reader *reader, struct perfloom_record 
 	return 1;
 }
 
-int perfloom_reader_previous(struct perfloom_reader *reader, struct perfloom_record *record)
+int perfloom_reader_previous(struct perfloom_reader *reader, struct perfloom_stream_record *record)
 {
 	int status = load_previous(reader);
 

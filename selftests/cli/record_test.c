@@ -50,8 +50,8 @@ TEST_F(record, it_says_what_it_wrote)
 
 TEST_F(record, it_says_what_was_lost)
 {
-	const struct shell_result *ran =
-		shell("tracectl record -b 16K sh -c 'kill -STOP $PPID; " STEPS "5000; kill -CONT $PPID'");
+	const struct shell_result *ran = shell(
+		"tracectl record -b 16K sh -c 'kill -STOP $PPID; " STEPS "5000; kill -CONT $PPID'");
 
 	EXPECT_NE(NULL, strstr(ran->err, "try a --buffer above 16.0 KiB, or --on-full wait"));
 	EXPECT_PRINTS("tracectl info trace.loom --json 2>/dev/null | "
@@ -100,26 +100,28 @@ TEST_F(record, bad_usage_is_named)
 
 TEST_F(record, a_signal_goes_to_the_command_and_leaves_a_whole_file)
 {
-	EXPECT_PRINTS("tracectl record -q " STEPS "100000 1000 & " UNTIL(HAS_REGIONS)
-		      "kill $!; wait $!; echo $?; " IS_COMPLETE,
+	EXPECT_PRINTS("tracectl record -q " STEPS
+		      "100000 1000 & " UNTIL(HAS_REGIONS) "kill $!; wait $!; echo $?; " IS_COMPLETE,
 		      "143\ntrue\n");
 }
 
 TEST_F(record, a_second_signal_ends_the_recording_of_a_command_that_stays)
 {
-	EXPECT_PRINTS("tracectl record -q sh -c 'trap \"echo >> signals\" TERM; touch ready; "
-		      UNTIL("[ -e leave ]") "exit 4' & " UNTIL("[ -e ready ]")
-		      "kill $!; " UNTIL("[ -e signals ]") IS_COMPLETE "; "
-		      "kill $!; " UNTIL(IS_COMPLETE " | grep -q true")
-		      "touch leave; wait $!; echo $?",
-		      "false\n4\n");
+	EXPECT_PRINTS(
+		"tracectl record -q sh -c 'trap \"echo >> signals\" TERM; touch ready; " UNTIL(
+			"[ -e leave ]") "exit 4' & " UNTIL("[ -e ready ]") "kill $!; " UNTIL("[ -e signals ]")
+			IS_COMPLETE
+		"; "
+		"kill $!; " UNTIL(IS_COMPLETE " | grep -q true") "touch leave; wait $!; echo $?",
+		"false\n4\n");
 }
 
 TEST_F(record, a_killed_recorder_leaves_a_readable_file_and_a_running_program)
 {
-	EXPECT_PRINTS("tracectl record -q --on-full wait -b 16K sh -c '" UNTIL(STEPS "10 >/dev/null; [ -e go ]")
-		      STEPS "100000 > out' & " UNTIL(HAS_REGIONS) "kill -9 $!; touch go; "
-		      UNTIL("[ -s out ]") "cat out; " IS_COMPLETE "; " HAS_REGIONS,
+	EXPECT_PRINTS("tracectl record -q --on-full wait -b 16K sh -c '" UNTIL(
+			      STEPS "10 >/dev/null; [ -e go ]") STEPS
+		      "100000 > out' & " UNTIL(HAS_REGIONS) "kill -9 $!; touch go; " UNTIL(
+			      "[ -s out ]") "cat out; " IS_COMPLETE "; " HAS_REGIONS,
 		      "done\nfalse\n");
 }
 
@@ -148,8 +150,8 @@ TEST_F(record, it_goes_on_for_processes_that_outlive_the_command)
 
 TEST_F(record, a_duration_ends_the_recording_and_not_the_command)
 {
-	EXPECT_PRINTS("tracectl record -q -d 10ms sh -c '" UNTIL(IS_COMPLETE " | grep -q true") STEPS
-		      "'; " HAS_REGIONS " || echo unheard",
+	EXPECT_PRINTS("tracectl record -q -d 10ms sh -c '" UNTIL(IS_COMPLETE " | grep -q true")
+			      STEPS "'; " HAS_REGIONS " || echo unheard",
 		      "done\nunheard\n");
 }
 

@@ -56,7 +56,8 @@ static void read_in_place(struct perfloom_session *session)
 		struct perfloom_record header;
 		const void *payload;
 
-		for (size_t at = 0; perfloom_packet_next_record(packet, &at, &header, &payload) > 0;) {
+		for (size_t at = 0;
+		     perfloom_packet_next_record(packet, &at, &header, &payload) > 0;) {
 			FUZZ_CHECK(at <= packet->length);
 			perfloom_session_site_name(session, packet->domain, header.data);
 		}
@@ -86,7 +87,9 @@ static void add(GByteArray *seed, bool spill, uint32_t type, uint16_t index, con
 	struct perfloom_record slot = { .tag = PERFLOOM_REC_SLOT,
 					.data = (uint16_t)PERFLOOM_REC_SIZE(length),
 					.time = seed->len - REGISTRY_BYTES };
-	struct perfloom_record header = { .tag = PERFLOOM_TAG(type, TID), .index = index, .data = data };
+	struct perfloom_record header = { .tag = PERFLOOM_TAG(type, TID),
+					  .index = index,
+					  .data = data };
 	static const uint8_t padding[PERFLOOM_REC_ALIGN];
 
 	if (spill)
@@ -140,7 +143,10 @@ void fuzz_make_seeds(void)
 {
 	static const struct perfloom_field fields[] = {
 		{ .name = "s", .type = PERFLOOM_TYPE_STRING },
-		{ .name = "c", .type = PERFLOOM_TYPE_U32, .offset = 4, .flags = PERFLOOM_FIELD_CYCLE },
+		{ .name = "c",
+		  .type = PERFLOOM_TYPE_U32,
+		  .offset = 4,
+		  .flags = PERFLOOM_FIELD_CYCLE },
 	};
 
 	for (int variant = 0; variant < 2; variant++) {
@@ -151,8 +157,9 @@ void fuzz_make_seeds(void)
 			fields);
 		char bytes[REGISTRY_BYTES];
 		g_autoptr(GByteArray) regions = seed_with_entry(PERFLOOM_ENTRY_SITE, "a\0site", 6);
-		g_autoptr(GByteArray) entries = seed_with_entry(
-			PERFLOOM_ENTRY_STREAM, bytes, pl_schema_serialise(&schema, bytes, sizeof(bytes)));
+		g_autoptr(GByteArray) entries =
+			seed_with_entry(PERFLOOM_ENTRY_STREAM, bytes,
+					pl_schema_serialise(&schema, bytes, sizeof(bytes)));
 
 		add_regions(regions, variant);
 		fuzz_add_seed(regions->data, regions->len);

@@ -23,9 +23,10 @@ static void expect_three_steps(struct __test_metadata *_metadata, const char *wr
 /* Every single step restarts a sequence, so only the spill ring lets the program get on. */
 TEST(single_steps_get_through_a_region)
 {
-	expect_three_steps(_metadata, "gdb -nx -batch -return-child-result "
-				      "-iex 'set debuginfod enabled off' -ex 'break step' -ex run "
-				      "-ex continue -ex delete -ex 'stepi 3000' -ex continue --args");
+	expect_three_steps(_metadata,
+			   "gdb -nx -batch -return-child-result "
+			   "-iex 'set debuginfod enabled off' -ex 'break step' -ex run "
+			   "-ex continue -ex delete -ex 'stepi 3000' -ex continue --args");
 }
 
 TEST(valgrind_finds_nothing)

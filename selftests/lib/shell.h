@@ -18,10 +18,10 @@ const struct shell_result *shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 #define EXPECT_SHELL(line, expected_status, expected_out, expected_err) \
 	do {                                                            \
-		const struct shell_result *ran = shell("%s", line);     \
-		EXPECT_EQ(expected_status, ran->status);                \
-		EXPECT_STREQ(expected_out, ran->out);                   \
-		EXPECT_STREQ(expected_err, ran->err);                   \
+		const struct shell_result *got = shell("%s", line);     \
+		EXPECT_EQ(expected_status, got->status);                \
+		EXPECT_STREQ(expected_out, got->out);                   \
+		EXPECT_STREQ(expected_err, got->err);                   \
 	} while (0)
 #define EXPECT_PRINTS(line, expected_out) EXPECT_SHELL(line, 0, expected_out, "")
 

@@ -15,7 +15,8 @@ static bool has_module(void)
 TEST(a_program_records_a_command)
 {
 	shell_enter_scratch();
-	EXPECT_PRINTS(EXAMPLE("session") "run.loom " EXAMPLE("regions"), "7 regions, 0 records lost\n");
+	EXPECT_PRINTS(EXAMPLE("session") "run.loom " EXAMPLE("regions"),
+		      "7 regions, 0 records lost\n");
 	EXPECT_PRINTS("tracectl dump run.loom --stream flows | wc -l", "6\n");
 }
 
@@ -30,18 +31,20 @@ TEST(a_program_writes_a_typed_stream)
 
 TEST(packets_are_read_in_place)
 {
-	EXPECT_PRINTS(EXAMPLE("packets") EXAMPLE("regions") "| cut -d ' ' -f 2- | sort", REGION_NAMES);
+	EXPECT_PRINTS(EXAMPLE("packets") EXAMPLE("regions") "| cut -d ' ' -f 2- | sort",
+		      REGION_NAMES);
 }
 
 TEST(the_header_alone_is_enough_where_the_module_is_loaded)
 {
 	const struct shell_result *ran = shell(EXAMPLE("raw_rings") EXAMPLE("regions") "| sort");
 
-	if (has_module())
-		EXPECT_TRUE(g_regex_match_simple("^[1-9][0-9]* switches\n" REGION_NAMES "$", ran->out,
-						 0, 0));
-	else if (access("/dev/perfloom", F_OK))
+	if (has_module()) {
+		EXPECT_TRUE(g_regex_match_simple("^[1-9][0-9]* switches\n" REGION_NAMES "$",
+						 ran->out, 0, 0));
+	} else if (access("/dev/perfloom", F_OK)) {
 		EXPECT_STREQ("raw_rings: /dev/perfloom: No such file or directory\n", ran->err);
+	}
 }
 
 TEST(doctor_says_whether_the_module_serves)
@@ -50,10 +53,11 @@ TEST(doctor_says_whether_the_module_serves)
 
 	EXPECT_EQ(0, ran->status);
 	EXPECT_NE(NULL, strstr(ran->out, "portable   yes"));
-	if (has_module())
+	if (has_module()) {
 		EXPECT_NE(NULL, strstr(ran->out, "module     yes"));
-	else if (access("/sys/module/perfloom", F_OK))
+	} else if (access("/sys/module/perfloom", F_OK)) {
 		EXPECT_NE(NULL, strstr(ran->out, "$ sudo modprobe perfloom"));
+	}
 
 	ran = shell("GLIBC_TUNABLES=glibc.pthread.rseq=0 tracectl doctor --json");
 	EXPECT_NE(NULL, strstr(ran->out, "\"unset GLIBC_TUNABLES\""));

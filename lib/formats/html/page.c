@@ -116,7 +116,7 @@ static unsigned int find_loss_kinds(struct perfloom_trace *trace)
 {
 	struct perfloom_stream *losses = perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_LOSSES);
 	struct perfloom_reader *reader;
-	struct perfloom_record record;
+	struct perfloom_stream_record record;
 	unsigned int kinds = 0;
 
 	if (!losses || perfloom_reader_open(losses, &reader))
