@@ -46,6 +46,17 @@ static void record_clock(struct perfloom_session *session)
 					     now->boottime_ns + PL_NS_PER_S;
 }
 
+static enum pl_patience choose_patience(const struct perfloom_session *session)
+{
+	if (pl_session_is_stopped(session))
+		return PL_PATIENCE_NONE;
+	for (guint i = 0; i < session->rings->len; i++) {
+		if (pl_ring_is_filling(session->rings->pdata[i]))
+			return PL_PATIENCE_SHORT;
+	}
+	return PL_PATIENCE_LONG;
+}
+
 int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn consume, void *data)
 {
 	struct pl_timeline *timeline = &session->timeline;
@@ -62,6 +73,7 @@ int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn c
 	timeline->last_drain = pl_session_is_stopped(session);
 
 	pl_timeline_look(timeline, session->sources);
+	timeline->patience = choose_patience(session);
 	/* We can have been stopped for any time between reading the clock and the heads. */
 	timeline->horizon = now + (pl_clock_ns(CLOCK_BOOTTIME) - began) + HORIZON_NS;
 	pl_timeline_merge(timeline, session->sources,

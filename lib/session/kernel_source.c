@@ -52,7 +52,7 @@ static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, 
 	struct pl_ring *ring = self->ring;
 	size_t left;
 
-	while (pl_ring_span(ring, true, &left) == PL_SPAN_RECORDS) {
+	while (pl_ring_span(ring, PL_PATIENCE_NONE, &left) == PL_SPAN_RECORDS) {
 		const char *at = pl_ring_at(ring, ring->position);
 		struct perfloom_record record = pl_record_copy(at);
 		uint64_t time = pl_clock_map_ns(&timeline->clock, record.time);

@@ -5,11 +5,12 @@
 
 static bool take_packet(struct perfloom_session *session, struct pl_ring *ring)
 {
+	enum pl_patience patience = pl_session_is_stopped(session) ? PL_PATIENCE_NONE :
+								     PL_PATIENCE_SHORT;
 	enum pl_span_kind kind;
 	size_t length;
 
-	while ((kind = pl_ring_span(ring, pl_session_is_stopped(session), &length)) !=
-	       PL_SPAN_RECORDS) {
+	while ((kind = pl_ring_span(ring, patience, &length)) != PL_SPAN_RECORDS) {
 		pl_ring_release(ring);
 		if (kind == PL_SPAN_NONE || kind == PL_SPAN_UNCOMMITTED)
 			return false;

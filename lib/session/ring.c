@@ -5,8 +5,6 @@
 #include "session/output.h"
 #include "session/ring.h"
 
-/* Longer than a runnable thread waits for a CPU, and short enough for the rings to hold. */
-#define HOLE_PATIENCE_NS (250 * PL_NS_PER_MS)
 #define HEADER_SIZE sizeof(struct perfloom_record)
 
 static uint64_t aligned(uint64_t position)
@@ -60,7 +58,7 @@ static size_t slot_size(const struct pl_ring *ring, uint64_t position)
 	return HEADER_SIZE + aligned(pl_load(slot->data));
 }
 
-static bool has_waited_enough(struct pl_ring *ring)
+static bool has_waited_enough(struct pl_ring *ring, enum pl_patience patience_ms)
 {
 	uint64_t now = pl_clock_ns(CLOCK_MONOTONIC);
 
@@ -68,10 +66,10 @@ static bool has_waited_enough(struct pl_ring *ring)
 		ring->hole = ring->position + 1;
 		ring->hole_since_ns = now;
 	}
-	return now - ring->hole_since_ns >= HOLE_PATIENCE_NS;
+	return now - ring->hole_since_ns >= (uint64_t)patience_ms * PL_NS_PER_MS;
 }
 
-static enum pl_span_kind spill_span(struct pl_ring *ring, uint64_t end, bool impatient,
+static enum pl_span_kind spill_span(struct pl_ring *ring, uint64_t end, enum pl_patience patience,
 				    size_t *length)
 {
 	uint64_t at = ring->position;
@@ -82,7 +80,7 @@ static enum pl_span_kind spill_span(struct pl_ring *ring, uint64_t end, bool imp
 		*length = MIN(at, end) - ring->position;
 		return PL_SPAN_RECORDS;
 	}
-	if (!impatient && !has_waited_enough(ring))
+	if (!has_waited_enough(ring, patience))
 		return PL_SPAN_UNCOMMITTED;
 
 	/* Its writer was killed, and left no size. The next committed slot shows where it ends. */
@@ -92,7 +90,7 @@ static enum pl_span_kind spill_span(struct pl_ring *ring, uint64_t end, bool imp
 	return PL_SPAN_ABANDONED;
 }
 
-enum pl_span_kind pl_ring_span(struct pl_ring *ring, bool impatient, size_t *length)
+enum pl_span_kind pl_ring_span(struct pl_ring *ring, enum pl_patience patience, size_t *length)
 {
 	uint64_t unread = ring->head - ring->position;
 
@@ -105,7 +103,7 @@ enum pl_span_kind pl_ring_span(struct pl_ring *ring, bool impatient, size_t *len
 
 	*length = MIN(unread, ring->packet_size - (ring->position & (ring->packet_size - 1)));
 	if (ring->kind == PERFLOOM_RING_SPILL)
-		return spill_span(ring, ring->position + *length, impatient, length);
+		return spill_span(ring, ring->position + *length, patience, length);
 	return PL_SPAN_RECORDS;
 }
 

@@ -37,19 +37,31 @@ enum pl_span_kind {
 	PL_SPAN_MALFORMED, /* the head made no sense, and reading goes on from it */
 };
 
+/* For how many milliseconds an uncommitted slot may hold up the reader. */
+enum pl_patience {
+	PL_PATIENCE_NONE = 0,
+	PL_PATIENCE_SHORT = 250, /* longer than a runnable thread waits for a CPU */
+	PL_PATIENCE_LONG = 10000, /* while no ring is filling up: a debugger may hold the writer */
+};
+
 /* Ring @index of the @count that lie at @set. A NULL @cursor means the ring's own. */
 void pl_ring_init(struct pl_ring *ring, void *set, uint32_t count, uint32_t index, uint32_t size,
 		  struct perfloom_cursor *cursor);
 void pl_ring_destroy(struct pl_ring *ring);
 void pl_ring_look(struct pl_ring *ring);
 /* What lies at the position. Records are given as a @length, which stays within their packet. */
-enum pl_span_kind pl_ring_span(struct pl_ring *ring, bool impatient, size_t *length);
+enum pl_span_kind pl_ring_span(struct pl_ring *ring, enum pl_patience patience, size_t *length);
 void pl_ring_release(struct pl_ring *ring);
 
 typedef void (*pl_ring_loss_fn)(unsigned int kind, uint64_t count, void *data);
 void pl_ring_take_losses(struct pl_ring *ring, pl_ring_loss_fn report, void *data);
 /* The name of the built-in stream that a PERFLOOM_LOST_* counts for, or NULL. */
 const char *pl_lost_stream_name(unsigned int kind);
+
+static inline bool pl_ring_is_filling(const struct pl_ring *ring)
+{
+	return ring->head - ring->position > ring->size / 4;
+}
 
 static inline const char *pl_ring_at(const struct pl_ring *ring, uint64_t position)
 {

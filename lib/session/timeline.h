@@ -7,6 +7,7 @@
 
 #include "session/clock_map.h"
 #include "session/output.h"
+#include "session/ring.h"
 #include "session/tasks.h"
 
 #define PL_NEVER UINT64_MAX
@@ -19,6 +20,7 @@ struct pl_timeline {
 	struct pl_user_streams *user_streams; /* NULL until a program writes one */
 	uint64_t horizon; /* no honest record is stamped later */
 	bool last_drain;
+	enum pl_patience patience;
 	bool held_up; /* a record is half written, and may be older than all that is left */
 	uint64_t regions;
 	uint64_t lost_by_kernel;

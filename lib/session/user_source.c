@@ -65,7 +65,7 @@ static __attribute__((noinline)) bool next_span(struct user_source *self,
 
 	release(self);
 	for (;;) {
-		switch (pl_ring_span(self->ring, timeline->last_drain, &length)) {
+		switch (pl_ring_span(self->ring, timeline->patience, &length)) {
 		case PL_SPAN_RECORDS:
 			self->start = self->at = pl_ring_at(self->ring, self->ring->position);
 			self->end = self->at + length;

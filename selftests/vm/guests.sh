@@ -12,7 +12,9 @@ select_x86() {
 	qemu="qemu-system-x86_64 -cpu max"
 	serial_device=isa-serial
 	consoles="console=ttyS0 output_port=ttyS1 status_port=ttyS2"
-	accelerator="-accel tcg,thread=multi"
+	# With a thread for each CPU, QEMU 7.2 now and then runs a stale copy of code that the kernel
+	# has patched, and the guest dies of an int3 when a tracepoint is switched.
+	accelerator="-accel tcg,thread=${threads:-single}"
 	debian_modules=vgem
 }
 
