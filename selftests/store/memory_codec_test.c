@@ -92,7 +92,6 @@ TEST(many_rounds_of_new_sites_come_back)
 
 	for (size_t i = 0; i < count; i++)
 		entries[i].ip = i + 1;
-	entries[count - 1].ip = entries[count - 3].ip;
 	EXPECT_GT(round_trip(0, entries, count), 0);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * What encoder and decoder both learn as they walk a chunk, from nothing at its start. All of it is
- * part of the file format.
+ * part of the file format: see Documentation/memory-codec.md.
  *
  * A site is one access of one instruction. An entry is a step from the previous entry's site to its
  * own, which gives its ip, size, kind and cycle, and a method, which gives its address. An entry
