@@ -2,7 +2,7 @@
 /*
  * The spill ring, for writers that have no restartable sequences or never get to finish one.
  * A writer reserves a slot by compare-and-swap, fills it, and commits it by storing the slot's
- * position in its first record. An earlier lap cannot have left that value there.
+ * position + 1 in its first record. Neither fresh memory nor an earlier lap holds that value.
  */
 #include <string.h>
 
@@ -37,7 +37,7 @@ static bool write_slot(struct pl_link *link, __u64 head, const struct slot *slot
 	records->index = 0;
 	records->data = (uint16_t)(slot->size - HEADER_SIZE);
 	/* Pairs with the reader's acquire of the position. */
-	__atomic_store_n(&records->time, head, __ATOMIC_RELEASE);
+	__atomic_store_n(&records->time, head + 1, __ATOMIC_RELEASE);
 	return true;
 }
 

@@ -52,7 +52,7 @@ static size_t slot_size(const struct pl_ring *ring, uint64_t position)
 	const struct perfloom_record *slot = (const void *)pl_ring_at(ring, position);
 
 	/* Pairs with the writer's release of the position. */
-	if (__atomic_load_n(&slot->time, __ATOMIC_ACQUIRE) != position ||
+	if (__atomic_load_n(&slot->time, __ATOMIC_ACQUIRE) != position + 1 ||
 	    pl_load(slot->tag) != PERFLOOM_REC_SLOT)
 		return 0;
 	return HEADER_SIZE + aligned(pl_load(slot->data));

@@ -86,7 +86,7 @@ static void add(GByteArray *seed, bool spill, uint32_t type, uint16_t index, con
 	uint32_t length = type & PERFLOOM_REC_HAS_PAYLOAD ? data : 0;
 	struct perfloom_record slot = { .tag = PERFLOOM_REC_SLOT,
 					.data = (uint16_t)PERFLOOM_REC_SIZE(length),
-					.time = seed->len - REGISTRY_BYTES };
+					.time = seed->len - REGISTRY_BYTES + 1 };
 	struct perfloom_record header = { .tag = PERFLOOM_TAG(type, TID),
 					  .index = index,
 					  .data = data };

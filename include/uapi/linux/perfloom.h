@@ -48,7 +48,7 @@ struct perfloom_record {
 /* In every ring. */
 #define PERFLOOM_REC_PACKET 0x01u /* opens a packet; @index is its PERFLOOM_CLOCK_* */
 #define PERFLOOM_REC_PAD 0x02u /* the rest of the packet is empty; @index has PERFLOOM_PAD_* */
-#define PERFLOOM_REC_SLOT 0x03u /* spill ring: commits @data bytes; @time is its own position */
+#define PERFLOOM_REC_SLOT 0x03u /* spill ring: commits @data bytes; @time is its position + 1 */
 
 #define PERFLOOM_PAD_LOSSES (1u << 0) /* records are lost from here until the next packet */
 
