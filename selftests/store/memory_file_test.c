@@ -75,7 +75,7 @@ TEST(cycles_are_sought_on_both_sides_of_a_full_chunk)
 	struct perfloom_writer *writer;
 	struct perfloom_output *output;
 	struct perfloom_reader *reader;
-	struct perfloom_record record;
+	struct perfloom_stream_record record;
 	struct perfloom_trace *trace;
 
 	for (size_t i = 0; i < batch.count; i++)
