@@ -15,7 +15,7 @@ $(call objects,$(BENCH_SOURCES)): private PART_CFLAGS := -Iselftests/lib
 
 $(BENCH_PROGRAMS): $(O)/%: $(OBJ)/%.o $(OBJ)/selftests/bench/bench.o \
 			   $(OBJ)/selftests/bench/uftrace.o $(OBJ)/libselftests.a \
-			   $(OBJ)/libcontrol.a $(EMIT_IF_ANY)
+			   $(FORMAT_OBJECTS) $(OBJ)/libcontrol.a $(EMIT_IF_ANY)
 	$(call say,LD)
 	$(Q)$(LINK) $(call rpath,../../lib) -o $@ $(linked) $(LIBRARY_LDLIBS)
 

@@ -206,10 +206,12 @@ static void measure_sample(void)
 		  "Simutrace, recorded", SIMUTRACE_SAMPLE_BYTES, .at_most = 0.9);
 }
 
+/* Valgrind is killed once the log is long enough, since some programs ignore a closed pipe. */
 static void measure_program(const char *name, const char *command)
 {
 	g_autofree char *line = g_strdup_printf(
-		"valgrind --tool=lackey --trace-mem=yes --log-fd=9 %s 9>&1 >/dev/null 2>&1 | head -n %d >log && test $(wc -l <log) = %d",
+		"rm -f pipe; mkfifo pipe; valgrind --tool=lackey --trace-mem=yes --vgdb=no --log-fd=9 %s 9>pipe >/dev/null 2>&1 & "
+		"head -n %d pipe >log; kill -9 $! 2>/dev/null; test $(wc -l <log) = %d",
 		command, LOG_LINES, LOG_LINES);
 
 	if (system(line))
@@ -258,7 +260,7 @@ static void seek(void)
 {
 	for (int i = 0; i < SEEKS; i++) {
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
-		struct perfloom_record record;
+		struct perfloom_stream_record record;
 		struct perfloom_stream *stream;
 		struct perfloom_reader *reader;
 		struct perfloom_trace *trace;
