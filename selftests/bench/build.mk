@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 UNBUILT_SOURCES += selftests/bench/lttng/regions.c
+UNBUILT_SOURCES += selftests/bench/lttng/cost.c
