@@ -244,6 +244,10 @@ struct perfloom_call_tree {
 /* Keeps the @max_nodes greatest paths. Free the tree before @report. */
 PERFLOOM_API int perfloom_call_tree_create(const struct perfloom_report *report, size_t max_nodes,
 					   struct perfloom_call_tree **tree);
+/* The same for the functions in stack samples: running time, and counts of samples. */
+PERFLOOM_API int perfloom_call_tree_create_sampled(const struct perfloom_report *report,
+						   size_t max_nodes,
+						   struct perfloom_call_tree **tree);
 PERFLOOM_API void perfloom_call_tree_free(struct perfloom_call_tree *tree);
 
 /* Explanations */

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Time by path of nested regions, in bounded memory. */
+/* Time by path of nested regions or of sampled functions, in bounded memory. */
 #include <string.h>
 
 #include "analysis/order.h"
+#include "analysis/pool.h"
 #include "analysis/report.h"
 
 #define MAX_PATHS 200000
@@ -22,6 +23,7 @@ struct builder {
 	GHashTable *known;
 	GPtrArray *paths;
 	struct perfloom_call_tree *tree;
+	struct pl_report *report;
 };
 
 static guint hash_path(const void *key)
@@ -86,6 +88,49 @@ static int leave_path(void *data, struct pl_thread *thread, uint64_t now,
 	return 0;
 }
 
+static void add_stack(struct builder *builder, const struct perfloom_string *stack,
+		      const struct perfloom_call_node *weight)
+{
+	g_autofree char *copy = stack->length ? pl_string_copy(stack) : g_strdup("(unknown)");
+	struct path *path = &builder->root;
+	char *rest = copy;
+
+	builder->tree->total_ns += weight->total_ns;
+	for (uint32_t depth = 0; rest; depth++) {
+		struct perfloom_string function = { .text = strsep(&rest, "\n") };
+
+		function.length = strlen(function.text);
+		path = get_child(builder, path,
+				 pl_names_get(&builder->report->functions, &function), depth);
+		if (!path) {
+			builder->tree->pruned = true;
+			return;
+		}
+		path->node.count += weight->count;
+		path->node.total_ns += weight->total_ns;
+	}
+	path->node.self_ns += weight->total_ns;
+}
+
+static int add_samples(const struct perfloom_batch *batch, void *builder)
+{
+	g_autofree struct perfloom_call_node *weights = g_new0(struct perfloom_call_node,
+							       batch->nr_strings);
+	const struct perfloom_sample_entry *samples = batch->entries;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		if (samples[i].kind != PERFLOOM_SAMPLE_RUNNING)
+			continue;
+		weights[samples[i].stack].count++;
+		weights[samples[i].stack].total_ns += samples[i].period_ns;
+	}
+	for (uint32_t i = 0; i < batch->nr_strings; i++) {
+		if (weights[i].count)
+			add_stack(builder, &batch->strings[i], &weights[i]);
+	}
+	return 0;
+}
+
 /* A parent is never less than its child, so it sorts before it. */
 static int by_total(const void *left, const void *right)
 {
@@ -123,19 +168,32 @@ static void list_greatest(struct builder *builder, size_t max_nodes)
 	tree->pruned |= kept < builder->paths->len;
 }
 
-int perfloom_call_tree_create(const struct perfloom_report *report, size_t max_nodes,
-			      struct perfloom_call_tree **tree)
+static int walk_regions(struct builder *builder)
 {
 	static const struct pl_observer observer = {
 		.region_begins = enter_path,
 		.region_ends = leave_path,
 	};
+
+	return pl_replay(&builder->report->source, &observer, builder, UINT64_MAX);
+}
+
+static int walk_samples(struct builder *builder)
+{
+	return pl_source_scan(&builder->report->source, PERFLOOM_BUILTIN_SAMPLES, 0, add_samples,
+			      builder);
+}
+
+static int build(const struct perfloom_report *report, int (*walk)(struct builder *builder),
+		 size_t max_nodes, struct perfloom_call_tree **tree)
+{
 	struct builder builder = {
 		.known = g_hash_table_new(hash_path, same_path),
 		.paths = g_ptr_array_new_with_free_func(g_free),
 		.tree = g_new0(struct perfloom_call_tree, 1),
+		.report = pl_report_of(report),
 	};
-	int error = pl_replay(&pl_report_of(report)->source, &observer, &builder, UINT64_MAX);
+	int error = walk(&builder);
 
 	if (error) {
 		g_free(builder.tree);
@@ -146,6 +204,18 @@ int perfloom_call_tree_create(const struct perfloom_report *report, size_t max_n
 	g_hash_table_unref(builder.known);
 	g_ptr_array_unref(builder.paths);
 	return error;
+}
+
+int perfloom_call_tree_create(const struct perfloom_report *report, size_t max_nodes,
+			      struct perfloom_call_tree **tree)
+{
+	return build(report, walk_regions, max_nodes, tree);
+}
+
+int perfloom_call_tree_create_sampled(const struct perfloom_report *report, size_t max_nodes,
+				      struct perfloom_call_tree **tree)
+{
+	return build(report, walk_samples, max_nodes, tree);
 }
 
 void perfloom_call_tree_free(struct perfloom_call_tree *tree)
