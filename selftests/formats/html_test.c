@@ -22,13 +22,24 @@ TEST(a_stall_has_its_wakers_timeline_and_losses_come_first)
 	EXPECT_PRINTS(DATA
 		      " | jq -c '.names as $names | [.regions[] | [$names[.name], .total]],"
 		      " (.slowest[0] | [.blocked, .timelines[].thread, $names[.plots[].name]]),"
-		      " [.calls[] | $names[.[0]]]'",
+		      " [.regionTree.calls[] | $names[.[0]]]'",
 		      "[[\"commit\",31000000],[\"flush\",29000000]]\n"
 		      "[28000000,\"main [100/102]\",\"writer [100/103]\",\"depth\"]\n"
 		      "[\"commit\",\"flush\"]\n");
 	EXPECT_EQ(0, shell("tracectl report t.loom --html | cmp - t.html")->status);
 	EXPECT_EQ(1, shell("tracectl report t.loom --html --strict")->status);
 	EXPECT_EQ(2, shell("tracectl report t.loom --html --json")->status);
+}
+
+TEST(sampled_stacks_make_a_flame_graph)
+{
+	shell_enter_scratch();
+	synthetic_write("t.loom", "1 a sample main/parse period=10\n2 a sample main period=10\n"
+				  "3 b sample main/parse period=10\n4 a blocking main/wait\n"
+				  "5 a sample main/main period=5\n");
+	EXPECT_PRINTS("tracectl convert t.loom -o t.html; " DATA " | jq -c '.names as $names |"
+		      " .sampleTree | .total, (.calls[] | .[0] |= $names[.])'",
+		      "35\n[\"main\",0,4,35,10]\n[\"parse\",1,2,20,20]\n[\"main\",1,1,5,5]\n");
 }
 
 TEST(losses_that_nobody_counted_are_told_too)
@@ -67,7 +78,7 @@ TEST(many_long_names_stay_under_5_mb)
 	synthetic_finish(script);
 	EXPECT_PRINTS("tracectl convert t.loom -o t.html", "");
 	EXPECT_GT(5000000, atol(shell("wc -c <t.html")->out));
-	EXPECT_PRINTS(DATA " | jq -c '[.regionCount, (.regions | length), .callsPruned]'",
+	EXPECT_PRINTS(DATA " | jq -c '[.regionCount, (.regions | length), .regionTree.pruned]'",
 		      "[5000,1024,true]\n");
 }
 

@@ -40,7 +40,7 @@ TEST(every_part_is_drawn_and_answers_clicks)
 		      "lanes: main [100/102] | writer [100/103] woke the thread above | depth 3\n"
 		      "states: running | blocked | runnable | running | running\n"
 		      "wake-up: the wake-up, at 29.0 ms\n"
-		      "zoomed: 1.00 ms | +5.60 ms | +11.2 ms | +16.8 ms | +22.4 ms | +28.0 ms\n"
+		      "zoomed: 1.00 ms | +5 ms | +10 ms | +15 ms | +20 ms | +25 ms\n"
 		      "flame: &lt;img src=x&gt;: 31.0 ms (51.7%), self 31.0 ms, count 1 |"
 		      " flush: 29.0 ms (48.3%), self 29.0 ms, count 1\n"
 		      "guess: main [100/102] | writer [100/103] may have woken it: a guess\n"

@@ -15,13 +15,14 @@
  * @typedef {[kind: number, start: number, duration: number, depth: number, name: number]} Span
  * @typedef {{thread: string, omitted: number, spans: Span[], woke: ?number}} Timeline
  * @typedef {{name: number, unit: number, points: [time: number, value: ?number][]}} Plot
- * @typedef {States & {headline: string, duration: number, facts: Fact[], timelines: Timeline[],
- *	plots: Plot[]}} Finding
+ * @typedef {States & {name: number, headline: string, duration: number, facts: Fact[],
+ *	timelines: Timeline[], plots: Plot[]}} Finding
  * @typedef {[name: number, depth: number, count: number, total: number, self: number]} Call
+ * @typedef {{calls: Call[], total: number, pruned: boolean}} Tree
  * @typedef {{from: number, to: number}} View
  * @type {{names: string[], regions: Row[], regionCount: number, frames: Row[], frameCount: number,
  *	functions: Row[], functionCount: number, outliers: Finding[], slowest: Finding[],
- *	unfinished: Finding[], calls: Call[], callTotal: number, callsPruned: boolean,
+ *	unfinished: Finding[], regionTree: Tree, sampleTree: Tree,
  *	threads: Row[], threadCount: number}}
  */
 const data = JSON.parse(find("#data").textContent ?? "");
@@ -72,12 +73,17 @@ function countText(count) {
 /** @param {number} ns */
 function durationText(ns) {
 	/** @type {[string, number][]} */
-	const units = [["µs", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 60e9]];
+	const units = [["us", 1e3], ["ms", 1e6], ["s", 1e9], ["min", 60e9]];
 	if (ns < 999.5)
 		return `${Math.round(ns)} ns`;
 	const [name, factor] = units.find(unit => ns / unit[1] < 999.5) ?? ["h", 3600e9];
 	const scaled = ns / factor;
 	return `${scaled < 999.5 ? scaled.toPrecision(3) : Math.round(scaled)} ${name}`;
+}
+
+/** Without the zeros that a round number ends in. @param {number} ns */
+function tickText(ns) {
+	return durationText(ns).replace(/\.0+ |(\.\d)0 /, "$1 ");
 }
 
 /** @param {number} part @param {number} whole */
@@ -117,11 +123,28 @@ function factList(facts) {
 /** @param {[fraction: number, text: string][]} ticks */
 function axis(ticks) {
 	return make("div", "axis", ...ticks.map(([fraction, text]) => {
-		const tick = make("span", fraction < 1 ? "" : "last", text);
-		if (fraction < 1)
-			tick.style.left = percent(fraction, 1);
+		const tick = make("span", "", text);
+		tick.style.left = percent(fraction, 1);
 		return tick;
 	}));
+}
+
+/**
+ * Buttons in the section's header, each of which draws another content.
+ * @param {HTMLElement} section @param {[title: string, draw: () => HTMLElement[]][]} choices
+ */
+function showTabs(section, choices) {
+	const content = section.appendChild(make("div", ""));
+	const tabs = choices.map(([title, draw]) => {
+		const tab = button(title, () => {
+			tabs.forEach(other => other.setAttribute("aria-pressed", String(other === tab)));
+			content.replaceChildren(...draw());
+		});
+		return tab;
+	});
+	section.querySelector("nav")?.append(...tabs);
+	section.hidden = !tabs.length;
+	tabs[0]?.click();
 }
 
 /**

@@ -100,17 +100,18 @@ static void add_threads(struct pl_html_data *data, struct json_object *root,
 	}
 }
 
-static int add_call_tree(struct pl_html_data *data, struct json_object *root,
-			 const struct perfloom_report *report)
+static int add_call_tree(struct pl_html_data *data, struct json_object *item,
+			 const struct perfloom_report *report,
+			 typeof(perfloom_call_tree_create) *create)
 {
-	struct json_object *nodes = pl_json_array(root, "calls");
+	struct json_object *nodes = pl_json_array(item, "calls");
 	struct perfloom_call_tree *tree;
-	int error = perfloom_call_tree_create(report, pl_html_limit(data, MAX_CALL_NODES), &tree);
+	int error = create(report, pl_html_limit(data, MAX_CALL_NODES), &tree);
 
 	if (error)
 		return error;
-	pl_json_uint(root, "callTotal", tree->total_ns);
-	pl_json_bool(root, "callsPruned", tree->pruned);
+	pl_json_uint(item, "total", tree->total_ns);
+	pl_json_bool(item, "pruned", tree->pruned);
 	for (size_t i = 0; i < tree->nr_nodes; i++) {
 		struct json_object *node = pl_json_array(nodes, NULL);
 
@@ -135,7 +136,13 @@ static int append_at_detail(GString *out, const struct perfloom_report *report,
 
 	add_summaries(&data, root, report);
 	add_threads(&data, root, report);
-	error = pl_html_explanation(&data, root, report) ?: add_call_tree(&data, root, report);
+	error = pl_html_explanation(&data, root, report);
+	error = error ?:
+			add_call_tree(&data, pl_json_object(root, "regionTree"), report,
+				      perfloom_call_tree_create);
+	error = error ?:
+			add_call_tree(&data, pl_json_object(root, "sampleTree"), report,
+				      perfloom_call_tree_create_sampled);
 	if (!error)
 		pl_json_append(out, root, PL_JSON_IN_HTML);
 	json_object_put(root);

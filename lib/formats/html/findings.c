@@ -86,16 +86,18 @@ static void add_plot(struct pl_html_data *data, struct json_object *item,
 }
 
 static void add_argument(const struct pl_html_data *data, struct json_object *facts,
-			 const struct perfloom_argument *argument)
+			 const char *label, const struct perfloom_argument *argument)
 {
+	const char *name = argument->name;
+
 	if (argument->type == PERFLOOM_ARGUMENT_INT)
-		pl_html_fact(data, facts, argument->name, "%" PRId64, argument->as_int);
+		pl_html_fact(data, facts, label, "%s = %" PRId64, name, argument->as_int);
 	else if (argument->type == PERFLOOM_ARGUMENT_UINT)
-		pl_html_fact(data, facts, argument->name, "%" PRIu64, argument->as_uint);
+		pl_html_fact(data, facts, label, "%s = %" PRIu64, name, argument->as_uint);
 	else if (argument->type == PERFLOOM_ARGUMENT_DOUBLE)
-		pl_html_fact(data, facts, argument->name, "%.15g", argument->as_double);
+		pl_html_fact(data, facts, label, "%s = %.15g", name, argument->as_double);
 	else if (argument->type == PERFLOOM_ARGUMENT_TEXT)
-		pl_html_fact(data, facts, argument->name, "%s", argument->as_text);
+		pl_html_fact(data, facts, label, "%s = \"%s\"", name, argument->as_text);
 }
 
 static bool is_minor(const struct perfloom_finding *finding, uint64_t ns)
@@ -180,12 +182,13 @@ static void add_finding(struct pl_html_data *data, struct json_object *item,
 	struct json_object *plots = pl_json_array(item, "plots");
 
 	pl_html_text(data, item, "headline", finding->headline);
+	pl_html_name(data, item, "name", instance->name);
 	pl_json_uint(item, "duration", instance->duration_ns);
 	pl_html_states(item, &instance->states);
 
 	add_causes(data, facts, finding);
 	for (size_t i = 0; i < pl_html_few(data, instance->nr_arguments); i++)
-		add_argument(data, facts, &instance->arguments[i]);
+		add_argument(data, facts, i ? "" : "arguments", &instance->arguments[i]);
 	for (size_t i = 0; i < pl_html_few(data, instance->nr_counters); i++)
 		pl_html_counter_fact(data, facts, instance->counters[i].name,
 				     instance->counters[i].value, instance->counters[i].p50);

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// The paths of nested regions over all threads, outermost at the top.
+// The paths of nested regions, and of sampled functions, over all threads: outermost at the top.
 // @ts-check
 
-/** @returns {Box[]} */
-function flameBoxes() {
+/** @param {Tree} tree @returns {Box[]} */
+function flameBoxes(tree) {
 	const nextStart = [0];
-	return data.calls.map(([name, depth, count, total, self]) => {
+	return tree.calls.map(([name, depth, count, total, self]) => {
 		const start = nextStart[depth];
-		const share = (100 * total / (data.callTotal || 1)).toFixed(1);
+		const share = (100 * total / (tree.total || 1)).toFixed(1);
 		nextStart[depth] += total;
 		nextStart[depth + 1] = start;
 		return {
@@ -18,12 +18,23 @@ function flameBoxes() {
 	});
 }
 
-function showFlameGraph() {
-	const boxes = flameBoxes();
-	const pruned = data.callsPruned ? " The smallest paths are left out." : "";
-	find("#flame").append(
-		make("p", "note", `Width is time, of ${durationText(data.callTotal)} over all threads. ` +
+/** @param {Tree} tree @param {string} measure */
+function flameGraph(tree, measure) {
+	const boxes = flameBoxes(tree);
+	const pruned = tree.pruned ? " The smallest paths are left out." : "";
+	return [
+		make("p", "note", `Width is ${measure}, of ${durationText(tree.total)} over all threads. ` +
 			`Click or drag to zoom.${pruned}`),
-		zoomable(data.callTotal, (view, zoom) => track(boxes, view, zoom)));
-	find("#flame").hidden = !boxes.length;
+		zoomable(tree.total, (view, zoom) => track(boxes, view, zoom)),
+	];
+}
+
+function showFlameGraphs() {
+	/** @type {[title: string, tree: Tree, measure: string][]} */
+	const trees = [
+		["Regions", data.regionTree, "time"],
+		["Sampled stacks", data.sampleTree, "running time"],
+	];
+	showTabs(find("#flame"), trees.filter(choice => choice[1].calls.length)
+		.map(([title, tree, measure]) => [title, () => flameGraph(tree, measure)]));
 }

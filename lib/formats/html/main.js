@@ -3,5 +3,5 @@
 
 showTables();
 showInstances();
-showFlameGraph();
+showFlameGraphs();
 find("#empty").hidden = data.regions.length > 0;

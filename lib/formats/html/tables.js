@@ -6,7 +6,7 @@ const FIRST_ROWS = 20;
 
 /**
  * @typedef {{title: string, key: (row: Row) => number|string|null|undefined,
- *	cell: (row: Row) => Node|string}} Column
+ *	cell: (row: Row) => Node|string, scale?: HTMLElement}} Column
  */
 
 /** @param {string} title @param {Column["key"]} key @param {(value: number) => string} text */
@@ -24,37 +24,77 @@ function nameColumn(title) {
 	return { title, key: row => data.names[row.name], cell: row => data.names[row.name] };
 }
 
+/** The durations of some rows on a logarithmic scale: where from 0 to 1 one lies, and round ones.
+ * @param {Row[]} rows */
+function logScale(rows) {
+	const bins = rows.flatMap(row => row.bins ?? []);
+	const low = Math.log10(Math.max(bins.reduce((least, bin) => Math.min(least, bin[0]), Infinity), 1));
+	const high = Math.log10(bins.reduce((most, bin) => Math.max(most, bin[1]), 1));
+	const margin = Math.max((high - low) / 30, 0.01);
+	/** @param {number} ns */
+	const place = ns => (Math.log10(Math.max(ns, 1)) - low + margin) / (high - low + 2 * margin);
+	/** @param {number} most @returns {[number, string][]} */
+	const ticks = most => {
+		const fine = [1, 1.2, 1.4, 1.6, 1.8, 2, 2.5, 3, 4, 5, 6, 7, 8, 9];
+		/** @type {[factors: number[], decades: number][]} */
+		const steps = [[fine, 1], [[1, 2, 5], 1], [[1], 1], [[1], 2], [[1], 3], [[1], 6]];
+		const rounds = steps.map(([factors, decades]) => Array.from({ length: 20 })
+			.flatMap((_, i) => factors.map(factor => factor * 10 ** (i * decades)))
+			.filter(ns => place(ns) >= 0 && place(ns) < 1 - 0.6 / most))
+			.find(list => list.length <= most);
+		return (rounds?.length ? rounds : [10 ** low]).map(ns => [place(ns), tickText(ns)]);
+	};
+	return { place, ticks };
+}
+
 /** Heights are logarithmic, so that one slow instance shows beside a million quick ones.
- * @param {Bin[]} bins @param {boolean} large */
-function histogram(bins, large) {
+ * @param {Bin[]} bins @param {(ns: number) => number} place @param {boolean} large */
+function histogram(bins, place, large) {
 	const tallest = Math.log1p(Math.max(...bins.map(bin => bin[2])));
-	return make("div", large ? "histogram large" : "histogram", ...bins.map(([low, high, count]) => {
+	const bars = bins.filter(bin => bin[2]).map(([low, high, count]) => {
 		const bar = make("i", "");
+		bar.style.left = percent(place(low), 1);
+		bar.style.width = percent(place(high + 1) - place(low), 1);
 		bar.style.height = percent(Math.log1p(count), tallest);
 		bar.title = `${durationText(low)} to ${durationText(high)}: ${countText(count)}`;
-		if (large && count)
+		if (large)
 			bar.append(make("b", "", count.toLocaleString("en-US", { notation: "compact" })));
 		return bar;
-	}));
+	});
+	return make("div", large ? "histogram large" : "histogram", ...bars);
+}
+
+/** All rows share one scale. @param {Row[]} rows @returns {Column[]} */
+function latencyColumns(rows) {
+	const { place, ticks } = logScale(rows);
+	return [
+		figureColumn("p50", row => row.p50, durationText),
+		figureColumn("p99", row => row.p99, durationText),
+		figureColumn("Max", row => row.max, durationText),
+		{
+			title: "Latency",
+			key: row => row.max && row.p50 ? row.max / row.p50 : null,
+			cell: row => histogram(row.bins ?? [], place, false),
+			scale: rows.some(row => row.count) ? axis(ticks(4)) : undefined,
+		},
+	];
 }
 
 /** @param {Row} row */
 function rowDetail(row) {
-	const bins = row.bins ?? [];
 	const detail = make("td", "", make("div", "label", data.names[row.name]));
-	if (bins.length) {
-		const step = Math.ceil(bins.length / 8);
-		/** @type {[number, string][]} */
-		const ticks = [[1, durationText(bins[bins.length - 1][1])]];
-		for (let i = 0; i < 0.9 * bins.length; i += step)
-			ticks.push([i / bins.length, durationText(bins[i][0])]);
-		detail.append(histogram(bins, true), axis(ticks),
+	if (row.bins?.length) {
+		const { place, ticks } = logScale([row]);
+		detail.append(histogram(row.bins, place, true), axis(ticks(12)),
 			make("p", "note", "Instances by duration. Both scales are logarithmic."));
 	}
 	const states = row.running == null ? [] : STATES;
 	detail.append(factList([
 		...states.map(state => /** @type {Fact} */ ([state, durationText(row[state] ?? 0)])),
 		...row.facts ?? []]));
+	const slow = [...data.slowest, ...data.outliers].find(finding => finding.name === row.name);
+	if (slow)
+		detail.append(findingDetails(slow, slow.duration, false));
 	return detail;
 }
 
@@ -119,7 +159,8 @@ function showTable(section, rows, count, columns, firstOrder) {
 		sortRows(rows, columns[index], descending);
 		draw();
 	};
-	const headings = columns.map((column, i) => make("th", "", button(column.title, () => sortBy(i))));
+	const headings = columns.map((column, i) =>
+		make("th", column.scale ? "scaled" : "", button(column.title, () => sortBy(i)), column.scale ?? ""));
 
 	filter?.addEventListener("input", draw);
 	section.append(make("div", "scroller",
@@ -132,26 +173,16 @@ function showTables() {
 	const count = figureColumn("Count", row => row.count, countText);
 	const total = figureColumn("Total", row => row.total, durationText);
 	const self = figureColumn("Self", row => row.self, durationText);
-	/** @type {Column[]} */
-	const latency = [
-		figureColumn("p50", row => row.p50, durationText),
-		figureColumn("p99", row => row.p99, durationText),
-		figureColumn("Max", row => row.max, durationText),
-		{
-			title: "Latency",
-			key: row => row.max && row.p50 ? row.max / row.p50 : null,
-			cell: row => histogram(row.bins ?? [], false),
-		},
-	];
 	/** @type {Column} */
 	const states = { title: "States", key: row => row.blocked, cell: statesBar };
 	const unfinished = data.regions.some(row => row.unfinished) ?
 		[figureColumn("Unfinished", row => row.unfinished, countText)] : [];
 
 	showTable(find("#regions"), data.regions, data.regionCount,
-		[nameColumn("Region"), count, ...unfinished, total, self, ...latency, states], "Total");
+		[nameColumn("Region"), count, ...unfinished, total, self, ...latencyColumns(data.regions),
+			...data.regions.some(row => row.running != null) ? [states] : []], "Total");
 	showTable(find("#frames"), data.frames, data.frameCount,
-		[nameColumn("Series"), count, ...latency], "Count");
+		[nameColumn("Series"), count, ...latencyColumns(data.frames)], "Count");
 	showTable(find("#threads"), data.threads, data.threadCount, [
 		nameColumn("Thread"),
 		figureColumn("Running", row => row.running, durationText),

@@ -57,12 +57,16 @@ function plotLane(plot, view) {
 	return [make("div", "label", data.names[plot.name], make("small", "", summary)), chart];
 }
 
-/** @param {View} view */
+/** Round steps from the left edge. @param {View} view */
 function timeAxis(view) {
-	return axis([0, 0.2, 0.4, 0.6, 0.8, 1].map(fraction => {
-		const offset = durationText(fraction * (view.to - view.from));
-		return [fraction, !view.from ? offset : fraction ? `+${offset}` : durationText(view.from)];
-	}));
+	const width = view.to - view.from;
+	const power = 10 ** Math.max(Math.floor(Math.log10(width / 8)), 0);
+	const step = power * ([1, 2, 5].find(factor => factor * power >= width / 8) ?? 10);
+	/** @type {[number, string][]} */
+	const ticks = [[0, view.from ? durationText(view.from) : "0"]];
+	for (let offset = step; offset < 0.95 * width; offset += step)
+		ticks.push([offset / width, (view.from ? "+" : "") + tickText(offset)]);
+	return axis(ticks);
 }
 
 /** @param {Timeline} timeline @param {View} view @param {HTMLElement} lane */
@@ -87,44 +91,46 @@ function findingLanes(finding) {
 		...finding.plots.flatMap(plot => plotLane(plot, view))));
 }
 
-/** @param {Finding} finding @param {number} index */
-function findingDetails(finding, index) {
+/** @param {Finding} finding @param {number} longest duration in its list @param {boolean} open */
+function findingDetails(finding, longest, open) {
 	const summary = make("summary", "", finding.headline);
 	const details = make("details", "", summary);
 	const fill = () => {
 		if (details.children.length === 1)
 			details.append(findingLanes(finding), factList(finding.facts));
 	};
-	if (finding.running != null)
-		summary.prepend(statesBar(finding));
+	if (finding.running != null) {
+		const bar = statesBar(finding);
+		bar.style.width = percent(finding.duration, longest);
+		summary.prepend(make("span", "length", bar));
+	}
 	details.addEventListener("toggle", fill);
-	if (!index) {
+	if (open) {
 		details.setAttribute("open", "");
 		fill();
 	}
 	return details;
 }
 
+/** @param {Finding[]} findings @param {string} meaning */
+function findingList(findings, meaning) {
+	const longest = Math.max(...findings.map(finding => finding.duration));
+	const list = make("div", "");
+	const more = showFirst(findings, FIRST_FINDINGS, some => list.append(
+		...some.map(finding => findingDetails(finding, longest, finding === findings[0]))));
+	return [make("p", "note", `${meaning} Click or drag to zoom.`), list, make("p", "note", ...more)];
+}
+
 function showInstances() {
-	/** @type {[title: string, meaning: string, findings: Finding[]][]} */
+	/** @type {[title: string, findings: Finding[], meaning: string][]} */
 	const lists = [
-		["Outliers", "Of each region, the instance that lost most time against its p50.", data.outliers],
-		["Slowest", "The longest instances of any region.", data.slowest],
-		["Unfinished", "Instances that never ended, longest first.", data.unfinished],
+		["Outliers", data.outliers, "Of each region, the instance that lost most time against its p50."],
+		["Slowest", data.slowest, "The longest instances of any region."],
+		["Unfinished", data.unfinished, "Instances that never ended, longest first."],
 	];
-	const content = find("#instances").appendChild(make("div", ""));
-	const tabs = lists.filter(list => list[2].length).map(([title, meaning, findings]) => {
-		const tab = button(title, () => {
-			tabs.forEach(other => other.setAttribute("aria-pressed", String(other === tab)));
-			const list = make("div", "");
-			const more = showFirst(findings, FIRST_FINDINGS, some => some.forEach(finding =>
-				list.append(findingDetails(finding, list.children.length))));
-			content.replaceChildren(make("p", "note", `${meaning} Click or drag to zoom.`), list,
-				make("p", "note", ...more));
-		});
-		return tab;
-	});
-	find("#instances nav").append(...tabs);
-	find("#instances").hidden = !tabs.length;
-	tabs[0]?.click();
+	// A hang matters more than a finished instance that took less time.
+	if (data.unfinished[0]?.duration > (data.slowest[0]?.duration ?? 0))
+		lists.unshift(...lists.splice(-1));
+	showTabs(find("#instances"), lists.filter(list => list[1].length)
+		.map(([title, findings, meaning]) => [title, () => findingList(findings, meaning)]));
 }
