@@ -35,12 +35,19 @@ struct perfloom_site {
 
 PERFLOOM_API extern struct perfloom_doorbell perfloom_doorbell;
 
+/* Saves the jump through the PLT. */
+#if __has_attribute(noplt)
+#define PERFLOOM_HOT_API PERFLOOM_API __attribute__((noplt))
+#else
+#define PERFLOOM_HOT_API PERFLOOM_API
+#endif
+
 PERFLOOM_API int perfloom_emit_init(void);
-PERFLOOM_API unsigned int perfloom_emit_scope(struct perfloom_site *site);
-PERFLOOM_API void perfloom_emit_scope_end(unsigned int depth);
-PERFLOOM_API void perfloom_emit_push(const char *name);
+PERFLOOM_HOT_API unsigned int perfloom_emit_scope(struct perfloom_site *site);
+PERFLOOM_HOT_API void perfloom_emit_scope_end(unsigned int depth);
+PERFLOOM_HOT_API void perfloom_emit_push(const char *name);
 PERFLOOM_API void perfloom_emit_push_in(const char *category, const char *name);
-PERFLOOM_API void perfloom_emit_pop(void);
+PERFLOOM_HOT_API void perfloom_emit_pop(void);
 PERFLOOM_API void perfloom_emit_argument(const char *name, unsigned int type, uint64_t bits);
 PERFLOOM_API void perfloom_emit_argument_text(const char *name, const char *text);
 PERFLOOM_API void perfloom_emit_mark(const char *name);

@@ -58,6 +58,7 @@ LINK_LIBRARY = $(LINK) -shared -Wl,-z,defs -Wl,-soname,$(@F) \
 # Binding at load and initial-exec TLS keep the dynamic linker out of recording calls, which must
 # be async-signal-safe; nodelete keeps the code of an interrupted rseq mapped after dlclose().
 $(EMIT_OBJECTS): private PART_CFLAGS := -fPIC -fvisibility=hidden -fno-plt -ftls-model=initial-exec
+$(EMIT_OBJECTS): private TUNING := $(ALIGN_BRANCHES)
 $(EMIT_LIB).0: $(EMIT_OBJECTS) $(wildcard lib/emit/libperfloom.map) $(SOURCES_STAMP)
 	$(call say,LD)
 	$(Q)$(LINK_LIBRARY) -Wl,-z,nodelete -Wl,-z,now -o $@ $(linked)

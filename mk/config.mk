@@ -55,9 +55,14 @@ TARGET_FLAGS := -pthread $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
 		$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 				 -fno-omit-frame-pointer)
 
+# Intel's Skylake cores cannot cache a jump that touches a 32-byte boundary, which costs a tenth.
+GNU_AS_ALIGNMENT := -Wa,-mbranches-within-32B-boundaries
+ALIGN_BRANCHES := $(and $(findstring gcc,$(CC)),$(filter x86_64-%,$(shell $(CC) -dumpmachine)),\
+			$(GNU_AS_ALIGNMENT))
+
 SOURCE_FLAGS = $(LANGUAGE_FLAGS) $(TARGET_FLAGS) $(WARNINGS) $(LIBRARY_CFLAGS) $(PART_CFLAGS) \
 	       $(EXTRA_CFLAGS) $(CPPFLAGS)
-COMPILE = $(CC) $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) $(CFLAGS) -MMD -MP
+COMPILE = $(CC) $(SOURCE_FLAGS) $(TUNING) $(if $(filter 1,$(WERROR)),-Werror) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(TARGET_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 # $(call rpath,DIR): look for libraries in DIR, relative to the program.

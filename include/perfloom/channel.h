@@ -28,8 +28,8 @@ PERFLOOM_API int perfloom_channel_register(const struct perfloom_schema *schema,
 PERFLOOM_API const char *perfloom_channel_refusal(void);
 
 /* The library's side of the inline functions below. */
-PERFLOOM_API void perfloom_emit_entry(struct perfloom_channel *channel, const void *entry,
-				      size_t size);
+PERFLOOM_HOT_API void perfloom_emit_entry(struct perfloom_channel *channel, const void *entry,
+					  size_t size);
 PERFLOOM_API void perfloom_emit_entries(struct perfloom_channel *channel, const void *entries,
 					size_t count);
 PERFLOOM_API void perfloom_emit_entry_strings(struct perfloom_channel *channel, const void *entry,

@@ -167,8 +167,44 @@ bool pl_append_slowly(uint64_t header, const void *payload, size_t length, unsig
 	return outcome == WRITTEN;
 }
 
+/* A signal handler finds the window closed meanwhile, and leaves it alone. */
+static void move_window(void)
+{
+	struct pl_window *window = &pl_self.window;
+	uint32_t generation = pl_self.generation;
+	const struct pl_link *link;
+	struct pl_sequence here;
+
+	/* If a handler joins another session from here on, the window is born stale. */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	link = pl_self.link;
+	if (!PL_HAVE_WINDOW || link->clock != PERFLOOM_CLOCK_COUNTER || window->moving)
+		return;
+	window->moving = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	window->cpu = PL_WINDOW_CLOSED;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+
+	if (pl_sequence_prepare(&here) && (here.head & link->packet_mask)) {
+		window->generation = generation;
+		window->ring_head = here.ring_head;
+		window->position = (here.head & ~link->packet_mask) + PERFLOOM_REC_ALIGN;
+		window->room = link->packet_mask + 1 - PERFLOOM_REC_ALIGN;
+		window->address = pl_ring_address(link, here.cpu, window->position);
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		window->cpu = here.cpu;
+	}
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	window->moving = false;
+}
+
 bool pl_append(uint64_t header, const void *payload, size_t length, unsigned int kind)
 {
-	return pl_append_once(header, payload, length, false) ||
-	       pl_append_slowly(header, payload, length, kind);
+	if (pl_window_append(header, payload, length))
+		return true;
+	if (!pl_append_once(header, payload, length, false) &&
+	    !pl_append_slowly(header, payload, length, kind))
+		return false;
+	move_window();
+	return true;
 }

@@ -3,7 +3,7 @@
 #ifndef PL_EMIT_APPEND_H
 #define PL_EMIT_APPEND_H
 
-#include "emit/thread.h"
+#include "emit/window.h"
 #include "ring/clock.h"
 
 #define PL_LOSS_UNCOUNTED PERFLOOM_LOST_KINDS
@@ -75,6 +75,15 @@ static pl_always_inline bool pl_append_once(uint64_t header, const void *payload
 	sequence.word = header;
 	sequence.time = counter_clock ? pl_counter_read() : pl_link_now(link);
 	return pl_sequence_run(&sequence, payload, length);
+}
+
+/* The same for a thread with no cautions, which need not have joined. */
+static pl_always_inline bool pl_append_quickly(uint64_t header, const void *payload, size_t length)
+{
+	if (PL_HAVE_WINDOW)
+		return pl_likely(pl_window_append(header, payload, length));
+	return pl_likely(pl_thread_is_joined()) &&
+	       pl_likely(pl_append_once(header, payload, length, true));
 }
 
 /* Both return false if the record was lost, which they count as PERFLOOM_LOST_* @kind. */

@@ -165,10 +165,9 @@ void perfloom_emit_entry(struct perfloom_channel *channel, const void *entry, si
 			 << (CACHE_GENERATION_SHIFT - CACHE_PLACE_BITS);
 	uint64_t cache = pl_likely(channel) ? read_cache(channel) : NO_PLACE;
 
-	if (pl_unlikely(cache >> CACHE_PLACE_BITS != plain) || !pl_thread_is_fast() ||
+	if (pl_unlikely(cache >> CACHE_PLACE_BITS != plain) || pl_unlikely(pl_self.cautions) ||
 	    pl_unlikely(!fits(channel, size) || size > PERFLOOM_USER_PAYLOAD_MAX) ||
-	    pl_unlikely(!pl_append_once(pl_header(PERFLOOM_REC_ENTRIES, (uint16_t)cache, size),
-					entry, size, true)))
+	    !pl_append_quickly(pl_header(PERFLOOM_REC_ENTRIES, (uint16_t)cache, size), entry, size))
 		perfloom_emit_entry_strings(channel, entry, size, NULL, 0);
 }
 

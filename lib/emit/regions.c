@@ -165,39 +165,44 @@ static keep_out_of_line uint32_t begin_site_carefully(struct perfloom_site *site
 	return finish_begin(raise_depth(), PERFLOOM_REC_BEGIN, (uint16_t)cache, NULL);
 }
 
+/* Returns the new region's depth, or 0 if it has changed nothing. */
+static pl_always_inline uint32_t begin_quickly(uint32_t type, size_t data, const void *payload)
+{
+	size_t length = type & PERFLOOM_REC_HAS_PAYLOAD ? data : 0;
+	uint32_t depth;
+
+	if (pl_unlikely(pl_self.cautions) || pl_unlikely(pl_self.depth >= PERFLOOM_DEPTH_MAX))
+		return 0;
+	depth = raise_depth();
+	if (pl_append_quickly(pl_header(type, depth, data), payload, length))
+		return depth;
+	lower_depth(depth);
+	return 0;
+}
+
 unsigned int perfloom_emit_scope(struct perfloom_site *site)
 {
 	uint64_t cache = read_cache(site);
 	uint64_t plain = (uint64_t)pl_self.generation << (SITE_GENERATION_SHIFT - SITE_ID_BITS);
-	uint32_t depth;
+	uint32_t depth = 0;
 
-	if (pl_unlikely(cache >> SITE_ID_BITS != plain) || !pl_thread_is_fast())
-		return begin_site_carefully(site);
+	if (pl_likely(cache >> SITE_ID_BITS == plain))
+		depth = begin_quickly(PERFLOOM_REC_BEGIN, (uint16_t)cache, NULL);
+	return pl_likely(depth) ? depth : begin_site_carefully(site);
+}
 
-	depth = raise_depth();
-	if (pl_likely(depth <= PERFLOOM_DEPTH_MAX) &&
-	    pl_likely(pl_append_once(pl_header(PERFLOOM_REC_BEGIN, depth, (uint16_t)cache), NULL, 0,
-				     true)))
-		return depth;
-	return finish_begin(depth, PERFLOOM_REC_BEGIN, (uint16_t)cache, NULL);
+static keep_out_of_line void push_carefully(const char *name, size_t length)
+{
+	if (pl_thread_ready())
+		finish_begin(raise_depth(), PERFLOOM_REC_BEGIN_TEXT, length, name);
 }
 
 void perfloom_emit_push(const char *name)
 {
 	size_t length = pl_text_length(name);
-	uint32_t depth;
 
-	if (!pl_thread_is_fast()) {
-		if (pl_thread_ready())
-			finish_begin(raise_depth(), PERFLOOM_REC_BEGIN_TEXT, length, name);
-		return;
-	}
-
-	depth = raise_depth();
-	if (pl_unlikely(depth > PERFLOOM_DEPTH_MAX) ||
-	    pl_unlikely(!pl_append_once(pl_header(PERFLOOM_REC_BEGIN_TEXT, depth, length), name,
-					length, true)))
-		finish_begin(depth, PERFLOOM_REC_BEGIN_TEXT, length, name);
+	if (pl_unlikely(!begin_quickly(PERFLOOM_REC_BEGIN_TEXT, length, name)))
+		push_carefully(name, length);
 }
 
 void perfloom_emit_push_in(const char *category, const char *name)
@@ -226,9 +231,9 @@ static keep_out_of_line void end_carefully(uint32_t depth)
 
 static pl_always_inline void end_region(uint32_t depth)
 {
-	if (pl_thread_is_fast() && pl_likely(depth - 1 < PERFLOOM_DEPTH_MAX) &&
+	if (pl_likely(!pl_self.cautions) && pl_likely(depth - 1 < PERFLOOM_DEPTH_MAX) &&
 	    pl_likely(depth == pl_self.depth) &&
-	    pl_likely(pl_append_once(pl_header(PERFLOOM_REC_END, depth, 0), NULL, 0, true)))
+	    pl_append_quickly(pl_header(PERFLOOM_REC_END, depth, 0), NULL, 0))
 		lower_depth(depth);
 	else
 		end_carefully(depth);

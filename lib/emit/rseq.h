@@ -73,14 +73,15 @@ struct pl_sequence {
 	"8:\n"
 
 /* The signature is the one that glibc registers, inside an instruction that traps. */
-#define PL_RSEQ_COMMIT \
-	"movq %[new_head], (%[ring_head])\n" \
+#define PL_RSEQ_END \
 	"2:\n" \
 	".pushsection __rseq_failure, \"ax\"\n" \
 	".byte 0x0f, 0xb9, 0x3d\n" \
 	".long 0x53053053\n" \
 	"4: jmp %l[restart]\n" \
 	".popsection\n"
+
+#define PL_RSEQ_COMMIT "movq %[new_head], (%[ring_head])\n" PL_RSEQ_END
 /* clang-format on */
 
 #define PL_RSEQ_SCRATCH "rax"

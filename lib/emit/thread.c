@@ -19,7 +19,12 @@ static struct pl_link no_link;
 /* Its CPU is one that no domain has a ring for. */
 static struct rseq no_rseq = { .cpu_id = (uint32_t)RSEQ_CPU_ID_UNINITIALIZED };
 
-__thread struct pl_thread pl_self = { .link = &no_link, .generation = UINT32_MAX };
+__thread struct pl_thread pl_self = {
+	.window.cpu = PL_WINDOW_CLOSED,
+	.link = &no_link,
+	.rseq = &no_rseq,
+	.generation = UINT32_MAX,
+};
 
 static struct rseq *find_rseq(void)
 {

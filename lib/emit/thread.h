@@ -10,7 +10,21 @@
 
 #define PL_DEPTH_WORDS (PERFLOOM_DEPTH_MAX / 64)
 
+#define PL_WINDOW_CLOSED INT32_MAX
+
+/* An open packet of one CPU's ring, from its first record on. */
+struct pl_window {
+	uint32_t cpu; /* or PL_WINDOW_CLOSED */
+	uint32_t generation;
+	__u64 *ring_head;
+	uint64_t position;
+	uint64_t room;
+	char *address;
+	bool moving;
+};
+
 struct pl_thread {
+	struct pl_window window;
 	struct pl_link *link;
 	struct rseq *rseq;
 	uint32_t generation; /* of @link when the thread joined it */
@@ -34,11 +48,6 @@ int pl_thread_join(void);
 static pl_always_inline bool pl_thread_is_joined(void)
 {
 	return pl_link_is_live(pl_self.link, pl_self.generation);
-}
-
-static pl_always_inline bool pl_thread_is_fast(void)
-{
-	return pl_likely(pl_thread_is_joined()) && pl_likely(!pl_self.cautions);
 }
 
 static inline bool pl_thread_ready(void)

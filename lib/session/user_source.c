@@ -160,6 +160,73 @@ static inline void decode(struct user_source *self, struct pl_timeline *timeline
 		pl_region_begin_site(timeline, self->domain, self->task, header.index, header.data);
 }
 
+/*
+ * What decode() does, for the records that most traces consist of: scopes of the last writer that
+ * nest without a fault. It keeps its state in registers, and stops before any other record.
+ */
+static __attribute__((noinline)) void decode_plain_scopes(struct user_source *self,
+							  struct pl_timeline *timeline,
+							  uint64_t until)
+{
+	struct pl_batcher *batcher = &timeline->output.streams[PERFLOOM_BUILTIN_REGIONS];
+	const struct pl_clock_map clock = timeline->clock;
+	const struct pl_site *sites = self->domain->sites;
+	struct pl_task *task = self->task;
+	const uint32_t begin_tag = PERFLOOM_TAG(PERFLOOM_REC_BEGIN, self->tid);
+	const uint32_t end_tag = PERFLOOM_TAG(PERFLOOM_REC_END, self->tid);
+	const uint32_t thread = task->number, capacity = task->open_capacity;
+	const uint64_t serial = batcher->serial;
+	struct perfloom_region_entry *entry = (struct perfloom_region_entry *)batcher->entries +
+					      batcher->count;
+	uint64_t *times = batcher->times + batcher->count;
+	uint64_t now = MAX(timeline->now, batcher->last_time);
+	const char *at = self->at;
+	const char *end = at + MIN((size_t)(self->end - at),
+				   (batcher->limit - batcher->count) * HEADER_SIZE);
+	uint32_t depth = task->nr_open;
+	size_t count;
+
+	for (; at != end; at += HEADER_SIZE) {
+		struct perfloom_record header = pl_record_copy(at);
+		uint64_t time = pl_clock_map_ns(&clock, header.time);
+		const struct pl_site *site = &sites[header.data];
+
+		if (time > until)
+			break;
+		if (header.tag == end_tag && header.index == depth && depth) {
+			*entry++ = (struct perfloom_region_entry){ thread,
+								   .kind = PERFLOOM_REGION_END };
+			depth--;
+		} else if (header.tag == begin_tag && header.index == depth + 1 &&
+			   depth < capacity && site->serial == serial) {
+			*entry++ = (struct perfloom_region_entry){ thread, site->name,
+								   .text = site->category };
+			task->open[depth++] = header.index;
+		} else {
+			break;
+		}
+		now = MAX(now, time);
+		*times++ = now;
+	}
+
+	count = (size_t)(at - self->at) / HEADER_SIZE;
+	timeline->regions += (count + depth - task->nr_open) / 2;
+	timeline->now = batcher->last_time = now;
+	batcher->count += count;
+	task->nr_open = depth;
+	self->at = at;
+}
+
+static bool nests_plainly(const struct user_source *self, const struct pl_timeline *timeline)
+{
+	const struct pl_batcher *batcher = &timeline->output.streams[PERFLOOM_BUILTIN_REGIONS];
+	const struct pl_task *task = self->task;
+
+	return task && self->epoch == timeline->tasks.epoch && !task->abandoned &&
+	       batcher->count < batcher->limit && task->open_capacity <= PERFLOOM_DEPTH_MAX &&
+	       (!task->nr_open || task->open[task->nr_open - 1] == task->nr_open);
+}
+
 static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, uint64_t until)
 {
 	struct user_source *self = (struct user_source *)source;
@@ -173,6 +240,9 @@ static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, 
 		} else if (pl_likely(time <= until)) {
 			pl_timeline_reach(timeline, time);
 			decode(self, timeline, header);
+			if (PERFLOOM_TAG_LOW(header.tag) == PERFLOOM_REC_BEGIN &&
+			    nests_plainly(self, timeline))
+				decode_plain_scopes(self, timeline, until);
 		} else if (time <= timeline->horizon) {
 			return time;
 		} else {
