@@ -11,12 +11,15 @@ perfloom-y += kmod/domain.o
 perfloom-y += kmod/doorbell.o
 perfloom-y += kmod/emit.o
 perfloom-y += kmod/main.o
+perfloom-y += kmod/mappings.o
 perfloom-y += kmod/probe.o
 perfloom-y += kmod/quota.o
 perfloom-y += kmod/ring.o
+perfloom-y += kmod/sampler.o
 perfloom-y += kmod/sched.o
 perfloom-y += kmod/scope.o
 perfloom-y += kmod/session.o
 perfloom-y += kmod/session_file.o
+perfloom-y += kmod/stack.o
 
 ccflags-y := -I$(src)/include

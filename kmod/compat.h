@@ -4,6 +4,7 @@
 #define PL_COMPAT_H
 
 #include <linux/fs.h>
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/version.h>
 
@@ -14,6 +15,25 @@ static inline void pl_vma_change_flags(struct vm_area_struct *vma, vm_flags_t se
 }
 #else
 #define pl_vma_change_flags vm_flags_mod
+#endif
+
+/* Since Linux 6.7, a mapping of a file on overlayfs holds the file beneath. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#define pl_file_user_path(file) (&(file)->f_path)
+#else
+#define pl_file_user_path file_user_path
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+static inline void pl_hrtimer_setup(struct hrtimer *timer,
+				    enum hrtimer_restart (*function)(struct hrtimer *),
+				    clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#else
+#define pl_hrtimer_setup hrtimer_setup
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 16, 0)

@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 
 #include "devices.h"
+#include "sampler.h"
 #include "session.h"
 
 #define SESSION_FLAGS (PERFLOOM_SESSION_SYSTEM | PERFLOOM_SESSION_NO_SCHEDULER)
@@ -40,7 +41,8 @@ static long create_session(const void __user *argument)
 		return -EFAULT;
 	if (!is_valid_name(request.name) || (request.flags & ~SESSION_FLAGS) ||
 	    request.mode > PERFLOOM_MODE_OVERWRITE || !is_valid_ring_size(request.user_ring_size) ||
-	    !is_valid_ring_size(request.kernel_ring_size) || !pl_is_zero(request.reserved))
+	    !is_valid_ring_size(request.kernel_ring_size) ||
+	    !pl_sampling_is_valid(&request.sampling) || !pl_is_zero(request.reserved))
 		return -EINVAL;
 
 	if (request.rules) {

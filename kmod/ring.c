@@ -122,8 +122,10 @@ static void begin_packet(struct pl_ring *ring, u64 time)
 	pl_ring_commit(ring, sizeof(*record) + CLOCK_RECORD_SIZE);
 }
 
-static void count_loss(struct perfloom_ring *shared, unsigned int kind)
+void pl_ring_count_loss(struct pl_ring *ring, unsigned int kind)
 {
+	struct perfloom_ring *shared = ring->shared;
+
 	WRITE_ONCE(shared->lost[kind], shared->lost[kind] + 1);
 	/* Pairs with the reader's acquire of the total. */
 	smp_store_release(&shared->lost_total, shared->lost_total + 1);
@@ -135,7 +137,7 @@ bool pl_ring_open_packet(struct pl_ring *ring, u32 size, u64 time, unsigned int 
 	bool room;
 
 	if (size > ring->set->packet_size - PACKET_OVERHEAD) {
-		count_loss(ring->shared, lost_kind);
+		pl_ring_count_loss(ring, lost_kind);
 		return false;
 	}
 
@@ -145,7 +147,7 @@ bool pl_ring_open_packet(struct pl_ring *ring, u32 size, u64 time, unsigned int 
 	if (room)
 		begin_packet(ring, time);
 	else
-		count_loss(ring->shared, lost_kind);
+		pl_ring_count_loss(ring, lost_kind);
 	return room;
 }
 

@@ -12,6 +12,7 @@
 #include "clock.h"
 #include "compat.h"
 #include "probe.h"
+#include "sampler.h"
 #include "sched.h"
 #include "scope.h"
 
@@ -82,6 +83,13 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 		bool has_next = pl_scope_covers(session, next);
 		u32 from, to;
 
+		if (session->sampler) {
+			if (has_prev && reason != PERFLOOM_OFF_RUNNABLE &&
+			    reason != PERFLOOM_OFF_DEAD)
+				pl_sampler_blocks(session);
+			if (has_next && next->pid)
+				pl_sampler_arrives(session);
+		}
 		if ((!has_prev && !has_next) || (session->flags & PERFLOOM_SESSION_NO_SCHEDULER))
 			continue;
 

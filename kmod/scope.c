@@ -7,6 +7,7 @@
 #include "attachment.h"
 #include "domain.h"
 #include "doorbell.h"
+#include "sampler.h"
 #include "scope.h"
 
 static_assert(PID_MAX_LIMIT <= PERFLOOM_TID_ALIAS);
@@ -167,6 +168,7 @@ int pl_scope_cover(struct pl_session *session, pid_t pid, bool launched)
 		synchronize_rcu();
 		cover_family(session, task, false);
 		pl_doorbell_ring();
+		pl_sampler_kick(session);
 	}
 	put_task_struct(task);
 	return err;

@@ -9,6 +9,7 @@
 #include "clock.h"
 #include "domain.h"
 #include "doorbell.h"
+#include "sampler.h"
 #include "sched.h"
 #include "scope.h"
 #include "session.h"
@@ -31,6 +32,7 @@ static void free_session(struct kref *references)
 {
 	struct pl_session *session = container_of(references, struct pl_session, references);
 
+	pl_sampler_destroy(session);
 	pl_domains_free(session);
 	pl_scope_destroy(session);
 	pl_rings_destroy(&session->rings);
@@ -68,10 +70,13 @@ static struct pl_session *alloc_session(const struct perfloom_create *request,
 	if (rules)
 		session->rules = *rules;
 
-	err = pl_rings_init(&session->rings, session->owner->uid, &session->geometry, nr_cpu_ids,
+	err = pl_rings_init(&session->rings, session->owner->uid, &session->geometry,
+			    request->sampling.hz ? 2 * nr_cpu_ids : nr_cpu_ids,
 			    request->kernel_ring_size);
 	if (!err)
 		err = pl_scope_init(session);
+	if (!err)
+		err = pl_sampler_create(session, &request->sampling);
 	if (err) {
 		pl_session_put(session);
 		return ERR_PTR(err);
@@ -118,6 +123,7 @@ static int start_locked(struct pl_session *session)
 	if (session->flags & PERFLOOM_SESSION_SYSTEM) {
 		pl_attachments_count_elsewhere(session);
 		pl_doorbell_ring();
+		pl_sampler_kick(session);
 	}
 	return 0;
 }
@@ -196,6 +202,7 @@ void pl_session_stop(struct pl_session *session)
 	if (!session->stopped) {
 		withdraw(session);
 		synchronize_rcu();
+		pl_sampler_destroy(session);
 
 		pl_clock_read_pair(session->geometry.clock, &session->end);
 		/* Pairs with the acquire in pl_session_status(). */
@@ -228,4 +235,5 @@ void pl_session_status(struct pl_session *session, struct perfloom_status *statu
 	status->nr_refused = READ_ONCE(session->nr_refused);
 	status->nr_elsewhere = READ_ONCE(session->nr_elsewhere);
 	status->start = session->start;
+	status->sampling = session->sampling;
 }

@@ -18,6 +18,7 @@
 #define PL_MAX_DOMAINS 256
 
 struct pl_domain;
+struct pl_sampler;
 
 struct pl_session {
 	/* Fixed before probes can see the session. */
@@ -29,6 +30,8 @@ struct pl_session {
 	u32 flags;
 	struct perfloom_geometry geometry;
 	struct pl_rings rings;
+	struct pl_sampler *sampler; /* or NULL; it writes to a second ring of each CPU */
+	struct perfloom_sampling sampling;
 	struct pl_area members_area;
 	struct perfloom_clock_pair start;
 	struct perfloom_rules rules;

@@ -245,6 +245,7 @@ struct perfloom_clock_entry {
 #define PERFLOOM_PROPERTY_KERNEL "kernel"
 #define PERFLOOM_PROPERTY_COMMAND "command"
 #define PERFLOOM_PROPERTY_REALTIME_OFFSET "realtime_offset_ns" /* add it to get Unix time */
+#define PERFLOOM_PROPERTY_BINARIES "binaries" /* that samples fell in: "BUILD-ID PATH" a line */
 #define PERFLOOM_PROPERTY_OMISSIONS "omissions" /* what could not be recorded, one a line */
 #define PERFLOOM_PROPERTY_DAMAGE "damage" /* what was missing from the file that this came from */
 

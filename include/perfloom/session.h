@@ -29,13 +29,36 @@ enum perfloom_on_full {
 	PERFLOOM_ON_FULL_OVERWRITE, /* a flight recorder */
 };
 
+enum perfloom_unwinding {
+	PERFLOOM_UNWIND_DWARF, /* copies the top of the stack, and follows the unwind tables */
+	PERFLOOM_UNWIND_FRAME_POINTERS, /* cheaper, for code that keeps them */
+};
+
+enum perfloom_sample_trigger {
+	PERFLOOM_SAMPLE_ON_TIMER,
+	PERFLOOM_SAMPLE_ON_CYCLES, /* the overflow of the CPU's cycle counter */
+};
+
+/* Stack samples, for the "samples" stream. Kernel stacks come with them where the user may. */
+struct perfloom_sample_options {
+	size_t size;
+	uint32_t hz; /* samples for each second of a thread's running time; 1 to 10,000 */
+	uint32_t unwinding; /* enum perfloom_unwinding */
+	uint32_t trigger; /* enum perfloom_sample_trigger */
+	uint32_t stack_size; /* the most that DWARF unwinding copies; default 16 KiB, up to 60 */
+	bool no_kernel_stacks;
+	bool no_blocking_stacks; /* leaves out the stacks at which threads go to sleep */
+	uint8_t reserved[6];
+};
+
 struct perfloom_session_options {
 	size_t size;
 	const char *name; /* a named session lives in the module until it is stopped */
 	const char *muted_categories; /* separated by commas */
+	const struct perfloom_sample_options *sampling; /* NULL to take no samples */
 	/* Per CPU, rounded up to a power of two. The default is 8 MiB, and less past 16 CPUs. */
 	uint64_t buffer_size;
-	uint64_t kernel_buffer_size; /* for scheduler records; by default it follows @buffer_size */
+	uint64_t kernel_buffer_size; /* for switches, and for samples; follows @buffer_size */
 	uint32_t backend; /* enum perfloom_backend */
 	uint32_t on_full; /* enum perfloom_on_full */
 	uint32_t wait_timeout_ms; /* after which programs drop records anyway; default 10,000 */
@@ -98,6 +121,7 @@ struct perfloom_session_stats {
 	size_t size;
 	uint64_t records; /* drained so far, of all streams */
 	uint64_t regions; /* begins among them */
+	uint64_t samples; /* stack samples among them */
 	uint64_t lost;
 	uint64_t lost_by_kernel; /* of those, what waiting programs cannot prevent */
 	uint64_t buffer_size;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Decoding a kernel ring. */
+#include "session/module_samples.h"
+#include "session/sampler.h"
 #include "session/sources.h"
 
 struct kernel_source {
@@ -30,6 +32,14 @@ static void decode(struct kernel_source *self, struct pl_timeline *timeline,
 		if (length >= sizeof(struct perfloom_task))
 			pl_tasks_event(timeline, payload);
 		break;
+	case PERFLOOM_REC_SAMPLE:
+		pl_decode_sample(timeline, cpu, tid, payload, length);
+		/* A drain can be long, while it reads the symbols of new programs. */
+		pl_ring_release(self->ring);
+		break;
+	case PERFLOOM_REC_MAPPING:
+		pl_decode_mapping(timeline, tid, payload, length);
+		break;
 	case PERFLOOM_REC_CLOCK:
 		if (length >= sizeof(struct perfloom_clock_pair))
 			pl_clock_map_pass(&timeline->clock, payload);
@@ -38,7 +48,7 @@ static void decode(struct kernel_source *self, struct pl_timeline *timeline,
 		pl_outage_end(&self->outage, timeline, cpu, timeline->now);
 		break;
 	case PERFLOOM_REC_PAD:
-		if (record->index & PERFLOOM_PAD_LOSSES)
+		if ((record->index & PERFLOOM_PAD_LOSSES) && !self->ring->holds_samples)
 			pl_outage_begin(&self->outage, timeline, cpu, timeline->now);
 		break;
 	default:
@@ -73,8 +83,11 @@ static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, 
 
 static void begin(struct pl_source *source, struct pl_timeline *timeline)
 {
-	(void)timeline;
-	pl_ring_look(((struct kernel_source *)source)->ring);
+	struct pl_ring *ring = ((struct kernel_source *)source)->ring;
+
+	pl_ring_look(ring);
+	if (ring->holds_samples)
+		pl_sampler_note_fill(timeline, ring->head - ring->position, ring->size);
 }
 
 static void report_loss(unsigned int kind, uint64_t count, void *data)
@@ -85,6 +98,8 @@ static void report_loss(unsigned int kind, uint64_t count, void *data)
 	pl_output_loss(&self->timeline->output, self->report_time, PERFLOOM_LOSS_COUNTED,
 		       stream ? stream : "unknown", self->ring->cpu, count);
 	self->timeline->lost_by_kernel += count;
+	if (kind == PERFLOOM_LOST_THREADS)
+		pl_sampler_missed_mappings(self->timeline);
 }
 
 static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t time)

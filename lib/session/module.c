@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "session/sampler.h"
 #include "session/session.h"
 
 #define FIRST_TASK_CAPACITY 1024
@@ -220,6 +221,11 @@ int pl_module_create(struct perfloom_session *session, const struct perfloom_cre
 	if (fd == -EPERM && (request->flags & PERFLOOM_SESSION_SYSTEM))
 		return pl_error(fd, "recording the whole system needs CAP_PERFMON, and a kernel "
 				    "that is not locked down");
+	if (fd == -EPERM && (request->sampling.flags & PERFLOOM_SAMPLING_CYCLES))
+		return pl_error(fd, "the module samples on cycles only with CAP_PERFMON: use the "
+				    "timer, or the portable back end");
+	if (fd == -EOPNOTSUPP && (request->sampling.flags & PERFLOOM_SAMPLING_CYCLES))
+		return pl_error(fd, PL_NO_CYCLES_MESSAGE);
 	if (fd == -EEXIST)
 		return pl_error(fd, "a session named %s runs already", request->name);
 	return explain_limits(fd);

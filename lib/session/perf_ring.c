@@ -23,6 +23,12 @@ int pl_perf_ring_open(struct pl_perf_ring *ring, struct perf_event_attr *attr, p
 
 	*ring = (struct pl_perf_ring){ .size = MAX(size, page_size) };
 	ring->fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	/* Before Linux 6.0. */
+	if (ring->fd < 0 && errno == EINVAL && (attr->read_format & PERF_FORMAT_LOST)) {
+		attr->read_format &= ~PERF_FORMAT_LOST;
+		ring->fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1,
+					PERF_FLAG_FD_CLOEXEC);
+	}
 	if (ring->fd < 0)
 		return explain_refusal();
 	if (!size)
@@ -84,6 +90,15 @@ bool pl_perf_ring_is_full(const struct pl_perf_ring *ring, size_t size, uint64_t
 {
 	*head = read_head(ring);
 	return *head - ring->page->data_tail + size >= ring->size;
+}
+
+uint64_t pl_perf_ring_lost(const struct pl_perf_ring *ring)
+{
+	struct {
+		uint64_t value, lost;
+	} totals;
+
+	return read(ring->fd, &totals, sizeof(totals)) == sizeof(totals) ? totals.lost : 0;
 }
 
 void pl_perf_ring_release(struct pl_perf_ring *ring)

@@ -20,6 +20,11 @@ struct pl_perf_ring {
 	void *joined; /* room for a record that wraps */
 };
 
+struct pl_perf_loss {
+	struct perf_event_header header;
+	uint64_t id, count;
+};
+
 /* With a @size of 0 nothing is mapped. On failure there is nothing to close. */
 int pl_perf_ring_open(struct pl_perf_ring *ring, struct perf_event_attr *attr, pid_t pid, int cpu,
 		      size_t size);
@@ -29,6 +34,8 @@ void pl_perf_ring_look(struct pl_perf_ring *ring);
 const struct perf_event_header *pl_perf_ring_peek(struct pl_perf_ring *ring);
 /* Whether the kernel would have had to drop a record of @size by now. Gives the head. */
 bool pl_perf_ring_is_full(const struct pl_perf_ring *ring, size_t size, uint64_t *head);
+/* All that was dropped so far, for an event whose read format is PERF_FORMAT_LOST. */
+uint64_t pl_perf_ring_lost(const struct pl_perf_ring *ring);
 void pl_perf_ring_release(struct pl_perf_ring *ring);
 
 #endif

@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "session/perf_ring.h"
 #include "session/perf_source.h"
+#include "session/sampler.h"
 
 /* Locked memory. Users may have less, and then get less. */
 #define LARGEST_BUFFER (4u << 20)
@@ -40,11 +41,6 @@ struct name_record {
 	char name[];
 };
 
-struct loss_record {
-	struct perf_event_header header;
-	uint64_t id, count;
-};
-
 static void count_loss(struct perf_source *self, struct pl_timeline *timeline, uint64_t count)
 {
 	pl_output_loss(&timeline->output, timeline->now, PERFLOOM_LOSS_COUNTED,
@@ -56,6 +52,9 @@ static void count_loss(struct perf_source *self, struct pl_timeline *timeline, u
 static void decode_switch(const struct perf_source *self, struct pl_timeline *timeline,
 			  uint16_t flags, uint32_t tid)
 {
+	uint16_t how = flags & (PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+
+	pl_sampler_confirm(timeline, self->cpu, tid, how == PERF_RECORD_MISC_SWITCH_OUT);
 	if (!(flags & PERF_RECORD_MISC_SWITCH_OUT))
 		pl_tasks_switch(timeline, self->cpu, PERFLOOM_TID_OUTSIDE, PERFLOOM_OFF_RUNNABLE,
 				tid);
@@ -119,7 +118,7 @@ static void decode(struct perf_source *self, struct pl_timeline *timeline,
 		decode_name(timeline, (const void *)header);
 		break;
 	case PERF_RECORD_LOST:
-		count_loss(self, timeline, ((const struct loss_record *)header)->count);
+		count_loss(self, timeline, ((const struct pl_perf_loss *)header)->count);
 		break;
 	default:
 		break;
@@ -175,13 +174,10 @@ static void begin(struct pl_source *source, struct pl_timeline *timeline)
 /* No later record will bring the notice of these. */
 static void count_last_losses(struct perf_source *self, struct pl_timeline *timeline)
 {
-	struct {
-		uint64_t value, lost;
-	} totals;
+	uint64_t lost = pl_perf_ring_lost(&self->ring);
 
-	if (read(self->ring.fd, &totals, sizeof(totals)) == sizeof(totals) &&
-	    totals.lost > self->lost)
-		count_loss(self, timeline, totals.lost - self->lost);
+	if (lost > self->lost)
+		count_loss(self, timeline, lost - self->lost);
 }
 
 static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t time)
@@ -221,14 +217,8 @@ static int open_ring(struct perf_source *self, pid_t pid, size_t size)
 		.use_clockid = 1,
 		.clockid = CLOCK_BOOTTIME,
 	};
-	int err = pl_perf_ring_open(&self->ring, &attr, pid, (int)self->cpu, size);
 
-	/* Before Linux 6.0. */
-	if (err == -EINVAL) {
-		attr.read_format = 0;
-		err = pl_perf_ring_open(&self->ring, &attr, pid, (int)self->cpu, size);
-	}
-	return err;
+	return pl_perf_ring_open(&self->ring, &attr, pid, (int)self->cpu, size);
 }
 
 static int add_all(struct perfloom_session *session, pid_t pid, size_t size)

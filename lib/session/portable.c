@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "ring/clock.h"
+#include "session/perf_samples.h"
 #include "session/perf_source.h"
 
 #define PAIR_ATTEMPTS 3
@@ -78,9 +79,14 @@ static void list_child(struct perfloom_session *session, pid_t pid)
 static int cover(struct perfloom_session *session, pid_t pid, bool launched)
 {
 	struct portable_session *self = session->backend_data;
+	int err;
 
 	if (!launched)
 		return pl_error(-EOPNOTSUPP, "attaching to a running process needs the module");
+
+	err = pl_perf_samples_add(session, pid);
+	if (err)
+		return err;
 
 	list_child(session, pid);
 	if (!pl_perf_sources_add(session, pid, &self->perf) &&
@@ -178,6 +184,10 @@ int pl_portable_create(struct perfloom_session *session, const struct perfloom_c
 		.mode = request->mode,
 		.clock = pl_portable_clock(),
 	};
+	status->sampling = request->sampling;
+	err = pl_perf_samples_settle(session, &status->sampling);
+	if (err)
+		return err;
 	err = make_segment(self,
 			   PERFLOOM_DOMAIN_SIZE(status->geometry.nr_cpus, request->user_ring_size));
 	if (err)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "session/sampler.h"
 #include "session/session.h"
 #include "session/user_streams.h"
 
@@ -24,6 +25,10 @@ static char *list_omissions(const struct perfloom_session *session)
 		  "the regions of a process for which the module's memory limits left no room");
 	add_count(text, timeline->tasks.nr_left,
 		  "a thread, after it changed its credentials or became undumpable");
+	add_count(text, timeline->throttled,
+		  "samples for a moment, while kernel.perf_event_max_sample_rate held them back");
+	add_count(text, pl_sampler_missed_binaries(timeline->sampler),
+		  "the function names of a file that was gone, replaced or unreadable");
 	add_count(text, timeline->malformed, "part of a buffer that the program overwrote");
 	add_count(text, timeline->unknown_records, "a record from a later libperfloom");
 	pl_user_streams_list_omissions(timeline->user_streams, text);
@@ -49,6 +54,8 @@ static char *make_property(const struct perfloom_session *session, const char *k
 		return g_strjoinv(" ", session->command);
 	if (!strcmp(key, PERFLOOM_PROPERTY_REALTIME_OFFSET))
 		return g_strdup_printf("%" PRId64, (int64_t)(now->realtime_ns - now->boottime_ns));
+	if (!strcmp(key, PERFLOOM_PROPERTY_BINARIES))
+		return pl_sampler_binaries(session->timeline.sampler);
 	if (!strcmp(key, PERFLOOM_PROPERTY_OMISSIONS))
 		return list_omissions(session);
 	return NULL;

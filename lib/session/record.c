@@ -74,6 +74,17 @@ static int write_omissions(struct recording *recording)
 	return perfloom_writer_set_property(recording->writer, PERFLOOM_PROPERTY_OMISSIONS, text);
 }
 
+static int write_last_properties(struct recording *recording)
+{
+	const char *text = perfloom_session_property(recording->session,
+						     PERFLOOM_PROPERTY_BINARIES);
+	int err = text ? perfloom_writer_set_property(recording->writer, PERFLOOM_PROPERTY_BINARIES,
+						      text) :
+			 0;
+
+	return err ?: write_omissions(recording);
+}
+
 static int flush(struct recording *recording)
 {
 	recording->flushed_ms = now_ms();
@@ -151,7 +162,7 @@ static int run(struct recording *recording)
 	if (result < 0)
 		return result;
 	return perfloom_session_drain(session, write_batch, recording) ?:
-									 write_omissions(recording);
+		       write_last_properties(recording);
 }
 
 int perfloom_session_record(struct perfloom_session *session, struct perfloom_writer *writer,

@@ -18,6 +18,7 @@ struct pl_ring {
 	enum perfloom_ring_kind kind;
 	uint32_t cpu;
 	uint32_t domain;
+	bool holds_samples;
 
 	uint64_t position; /* all below has been read */
 	uint64_t head; /* as of pl_ring_look() */

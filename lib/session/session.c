@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/options.h"
+#include "session/sampler.h"
 #include "session/session.h"
 #include "session/user_streams.h"
 
@@ -58,6 +59,7 @@ void perfloom_session_close(struct perfloom_session *session)
 	g_ptr_array_unref(session->rings);
 	g_ptr_array_unref(session->domains);
 	pl_user_streams_free(session->timeline.user_streams);
+	pl_sampler_free(session->timeline.sampler);
 	pl_tasks_destroy(&session->timeline.tasks);
 	pl_output_destroy(&session->timeline.output);
 	g_string_free(session->omissions, true);
@@ -71,6 +73,7 @@ void pl_session_begin(struct perfloom_session *session)
 {
 	pl_clock_map_init(&session->timeline.clock, &session->status.start);
 	pl_tasks_init(&session->timeline.tasks, session->status.geometry.nr_cpus);
+	session->timeline.sampler = pl_sampler_new(&session->status);
 	session->timeline.now = session->status.start.boottime_ns;
 	if (session->status.flags & PERFLOOM_SESSION_NO_SCHEDULER)
 		pl_session_omit(session, "scheduling: it was switched off");
@@ -96,6 +99,7 @@ void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
 			     &cursors[i]);
 		ring->kind = PERFLOOM_RING_KERNEL;
 		ring->cpu = i % status->geometry.nr_cpus;
+		ring->holds_samples = i >= status->geometry.nr_cpus;
 		g_ptr_array_add(session->sources, pl_kernel_source_new(ring));
 	}
 }
@@ -216,6 +220,7 @@ int perfloom_session_launch(struct perfloom_session *session, char *const argv[]
 	if (!session->variable && g_getenv(PL_SESSION_VARIABLE))
 		environment[0] = no_session;
 
+	pl_sampler_prepare(session->timeline.sampler);
 	g_strfreev(session->command);
 	session->command = g_strdupv((char **)argv);
 	err = pl_launch_prepare(session->command, environment, &launch);
@@ -253,7 +258,8 @@ static bool command_has_ended(struct perfloom_session *session)
 /* Writers make no system call to wake us, so we come back before a quarter of a ring can fill. */
 int perfloom_session_poll(struct perfloom_session *session)
 {
-	long interval = (long)(session->status.geometry.ring_size / FILL_RATE / 4);
+	uint64_t for_samples = pl_sampler_patience_ns(session->timeline.sampler);
+	long interval = (long)MIN(session->status.geometry.ring_size / FILL_RATE / 4, for_samples);
 	struct timespec timeout = { .tv_nsec = CLAMP(interval, SHORTEST_POLL_NS, LONGEST_POLL_NS) };
 	struct pollfd fds[] = {
 		{ session->poll_fd, session->reading == PL_READ_BY_PACKETS ? POLLIN : 0, 0 },
@@ -275,6 +281,7 @@ int perfloom_session_stats(struct perfloom_session *session, struct perfloom_ses
 		.size = sizeof(ours),
 		.records = timeline->output.records,
 		.regions = timeline->regions,
+		.samples = timeline->samples,
 		.lost = timeline->output.lost,
 		.lost_by_kernel = timeline->lost_by_kernel,
 		.buffer_size = session->status.geometry.ring_size,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/options.h"
 #include "session/session.h"
 
 #define DEFAULT_BUFFER (8u << 20)
@@ -10,6 +11,7 @@
 #define DEFAULT_TOTAL (128u << 20)
 /* A quarter of a million switches and wake-ups. */
 #define AMPLE_KERNEL_BUFFER (4u << 20)
+#define DEFAULT_STACK_COPY (16u << 10)
 #define DEFAULT_WAIT_MS 10000
 
 static uint32_t default_buffer(void)
@@ -64,6 +66,37 @@ static int settle_categories(const char *list, struct perfloom_rules *rules)
 	return 0;
 }
 
+static int settle_sampling(const struct perfloom_session_options *session,
+			   struct perfloom_sampling *sampling)
+{
+	struct perfloom_sample_options options;
+	int err = pl_import_options(&options, session->sampling);
+
+	if (err || !session->sampling)
+		return err;
+	if (!options.hz || options.hz > PERFLOOM_SAMPLING_HZ_MAX)
+		return pl_error(-EINVAL, "samples can be taken 1 to %u times a second",
+				PERFLOOM_SAMPLING_HZ_MAX);
+	if (options.stack_size > PERFLOOM_SAMPLING_STACK_MAX)
+		return pl_error(-EINVAL, "a sample can copy at most %u KiB of the stack",
+				PERFLOOM_SAMPLING_STACK_MAX >> 10);
+	if (options.unwinding > PERFLOOM_UNWIND_FRAME_POINTERS ||
+	    options.trigger > PERFLOOM_SAMPLE_ON_CYCLES)
+		return pl_error(-EINVAL,
+				"unknown kind of unwinding, or unknown trigger of samples");
+
+	sampling->hz = options.hz;
+	if (options.unwinding == PERFLOOM_UNWIND_DWARF)
+		sampling->stack_size = ((options.stack_size ?: DEFAULT_STACK_COPY) + 7) & ~7u;
+	if (!options.no_kernel_stacks)
+		sampling->flags |= PERFLOOM_SAMPLING_KERNEL;
+	if (!options.no_blocking_stacks && !session->no_scheduler)
+		sampling->flags |= PERFLOOM_SAMPLING_BLOCKING;
+	if (options.trigger == PERFLOOM_SAMPLE_ON_CYCLES)
+		sampling->flags |= PERFLOOM_SAMPLING_CYCLES;
+	return 0;
+}
+
 int pl_session_settle(const struct perfloom_session_options *options,
 		      struct perfloom_create *request, struct perfloom_rules *rules)
 {
@@ -87,13 +120,14 @@ int pl_session_settle(const struct perfloom_session_options *options,
 		.rules = (uintptr_t)rules,
 	};
 
-	err = settle_size(options->buffer_size, default_buffer(), &request->user_ring_size);
+	err = settle_size(options->buffer_size, default_buffer(), &request->user_ring_size) ?:
+		      settle_sampling(options, &request->sampling);
 	if (err)
 		return err;
 
-	/* The kernel cannot wait, so give it room where the user asks to lose nothing. */
+	/* The kernel cannot wait, so give it room where the user asks to lose nothing, or samples. */
 	kernel_default = request->user_ring_size;
-	if (options->on_full == PERFLOOM_ON_FULL_WAIT)
+	if (options->on_full == PERFLOOM_ON_FULL_WAIT || options->sampling)
 		kernel_default = MAX(kernel_default, AMPLE_KERNEL_BUFFER);
 
 	return settle_size(options->kernel_buffer_size, kernel_default, &request->kernel_ring_size) ?:

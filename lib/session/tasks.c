@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ring/clock.h"
-#include "session/timeline.h"
+#include "session/sampler.h"
 
 /* Writers can make up any id, and must not be able to fill our memory with them. */
 #define MAX_TASKS (1u << 19)
@@ -289,6 +289,7 @@ void pl_tasks_event(struct pl_timeline *timeline, const struct perfloom_task *ev
 	default:
 		break;
 	}
+	pl_sampler_follow(timeline, event);
 }
 
 /* By its last switch an exited thread may have lost its id, or swapped it in an exec. */

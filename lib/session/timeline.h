@@ -12,17 +12,22 @@
 
 #define PL_NEVER UINT64_MAX
 
+struct pl_sampler;
+
 struct pl_timeline {
 	uint64_t now; /* the time of the record being decoded */
 	struct pl_clock_map clock;
 	struct pl_output output;
 	struct pl_tasks tasks;
 	struct pl_user_streams *user_streams; /* NULL until a program writes one */
+	struct pl_sampler *sampler; /* NULL unless the session takes samples */
 	uint64_t horizon; /* no honest record is stamped later */
 	bool last_drain;
 	enum pl_patience patience;
 	bool held_up; /* a record is half written, and may be older than all that is left */
 	uint64_t regions;
+	uint64_t samples;
+	uint64_t throttled; /* times that perf paused sampling */
 	uint64_t lost_by_kernel;
 	uint64_t unknown_records;
 	uint64_t malformed; /* stretches of user rings that had to be passed over */

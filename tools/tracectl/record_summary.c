@@ -21,6 +21,7 @@ static void print_as_json(const struct summary *summary)
 	pl_json_text(root, "backend", summary->backend);
 	pl_json_uint(root, "records", summary->stats.records);
 	pl_json_uint(root, "regions", summary->stats.regions);
+	pl_json_uint(root, "samples", summary->stats.samples);
 	pl_json_uint(root, "lost", summary->stats.lost);
 	omissions = pl_json_array(root, "omissions");
 	for (char **line = summary->omissions; *line; line++)
@@ -44,11 +45,13 @@ static void print_losses(const struct perfloom_session_stats *stats)
 static void print_as_text(const struct summary *summary)
 {
 	const struct perfloom_session_stats *stats = &summary->stats;
+	g_autofree char *samples = g_strdup_printf("%s sample%s, ", count_text(stats->samples),
+						   plural(stats->samples));
 
-	notice("wrote %s (%s): %s region%s, %s record%s, %s lost; %s back end",
+	notice("wrote %s (%s): %s region%s, %s%s record%s, %s lost; %s back end",
 	       strcmp(summary->path, "-") ? summary->path : "standard output",
 	       size_text(summary->bytes), count_text(stats->regions), plural(stats->regions),
-	       count_text(stats->records), plural(stats->records),
+	       stats->samples ? samples : "", count_text(stats->records), plural(stats->records),
 	       stats->lost ? count_text(stats->lost) : "none", summary->backend);
 	print_losses(stats);
 	for (char **line = summary->omissions; *line; line++)

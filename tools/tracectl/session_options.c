@@ -31,12 +31,30 @@ static int parse_pids(GArray *pids)
 	return EXIT_SUCCESS;
 }
 
+static int choose_sampling(struct perfloom_session_options *options)
+{
+	struct perfloom_sample_options *sampling = &session_choices.sampling;
+
+	if (!session_choices.sample_hz)
+		return session_choices.sampling_tuned ?
+			       usage_error("the options for stacks need --sample HZ") :
+			       EXIT_SUCCESS;
+
+	sampling->size = sizeof(*sampling);
+	sampling->hz = (uint32_t)session_choices.sample_hz;
+	sampling->stack_size = (uint32_t)session_choices.stack_size;
+	sampling->unwinding = (uint32_t)session_choices.unwinding;
+	sampling->trigger = (uint32_t)session_choices.trigger;
+	options->sampling = sampling;
+	return EXIT_SUCCESS;
+}
+
 int session_start(struct perfloom_session **session)
 {
 	struct perfloom_session_options options = session_choices.options;
 	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
 	g_autofree char *muted = join(session_choices.muted);
-	int status = parse_pids(pids);
+	int status = parse_pids(pids) ?: choose_sampling(&options);
 
 	if (status)
 		return status;

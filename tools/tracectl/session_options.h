@@ -11,6 +11,12 @@ struct session_choices {
 	struct perfloom_session_options options;
 	const char **pids;
 	const char **muted;
+	struct perfloom_sample_options sampling; /* but for what follows */
+	uint64_t sample_hz;
+	uint64_t stack_size;
+	int unwinding;
+	int trigger;
+	bool sampling_tuned;
 };
 
 extern struct session_choices session_choices;
@@ -23,10 +29,27 @@ extern struct session_choices session_choices;
 	  TAKES_LIST("PID,...", &session_choices.pids) }, \
 	{ "buffer", 'b', "buffer for each CPU; 8M, or less on more than 16 CPUs", \
 	  TAKES_SIZE(&session_choices.options.buffer_size), .min = 1 }, \
-	{ "kernel-buffer", 0, "scheduler buffer for each CPU; like --buffer by default", \
+	{ "kernel-buffer", 0, "buffer of switches, and of samples, for each CPU; like --buffer", \
 	  TAKES_SIZE(&session_choices.options.kernel_buffer_size), .min = 1 }, \
 	{ "mute", 0, "leave out the regions of these categories", \
 	  TAKES_LIST("CATEGORY,...", &session_choices.muted) }, \
+	{ "sample", 's', "take this many stack samples a second of each running thread", \
+	  TAKES_NUMBER("HZ", &session_choices.sample_hz), .min = 1, .max = 10000 }, \
+	{ "unwind", 0, "find callers by unwind tables, or by frame pointers", \
+	  TAKES_CHOICE("dwarf|fp", &session_choices.unwinding), .preset = "dwarf", \
+	  .given = &session_choices.sampling_tuned }, \
+	{ "stack-size", 0, "the most stack that a sample copies for --unwind dwarf", \
+	  TAKES_SIZE(&session_choices.stack_size), .preset = "16K", .min = 1, .max = 60 << 10, \
+	  .given = &session_choices.sampling_tuned }, \
+	{ "sample-on", 0, "what triggers a sample", \
+	  TAKES_CHOICE("timer|cycles", &session_choices.trigger), .preset = "timer", \
+	  .given = &session_choices.sampling_tuned }, \
+	{ "no-kernel-stacks", 0, "show time in the kernel as one frame", \
+	  SETS_FLAG(&session_choices.sampling.no_kernel_stacks), \
+	  .given = &session_choices.sampling_tuned }, \
+	{ "no-blocking-stacks", 0, "take no sample when a thread goes to sleep", \
+	  SETS_FLAG(&session_choices.sampling.no_blocking_stacks), \
+	  .given = &session_choices.sampling_tuned }, \
 	{ "no-scheduler", 0, "record no switches and no wake-ups", \
 	  SETS_FLAG(&session_choices.options.no_scheduler) }
 /* clang-format on */

@@ -136,7 +136,7 @@ struct perfloom_clock_pair {
 #define PERFLOOM_TAKEN_BLOCKING (1u << 0) /* as the thread went to sleep */
 #define PERFLOOM_TAKEN_IN_KERNEL (1u << 1)
 
-#define PERFLOOM_SAMPLE_FRAMES_MAX 127u /* of each of the two lists */
+#define PERFLOOM_SAMPLE_FRAMES_MAX 127u /* of the two lists together */
 
 /*
  * Followed by 64-bit words: kernel addresses and user addresses, each innermost first, then the
@@ -344,6 +344,7 @@ struct perfloom_domain {
 #define PERFLOOM_SAMPLING_KERNEL (1u << 0) /* kernel stacks; cleared without CAP_PERFMON */
 #define PERFLOOM_SAMPLING_BLOCKING (1u << 1) /* a stack whenever a thread goes to sleep */
 #define PERFLOOM_SAMPLING_CYCLES (1u << 2) /* on the counter's overflow; needs CAP_PERFMON */
+#define PERFLOOM_SAMPLING_MAPPINGS (1u << 3) /* only in the status: mappings are recorded */
 
 #define PERFLOOM_SAMPLING_HZ_MAX 10000u
 #define PERFLOOM_SAMPLING_STACK_MAX (60u << 10)

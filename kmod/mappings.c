@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * No tracepoint reports a mapping, and /proc is of no use once a process has gone. So a kprobe
+ * sits on the function through which mmap(), mprotect() and exec tell perf.
+ */
+#include <linux/dcache.h>
+#include <linux/kprobes.h>
+#include <linux/mm.h>
+
+#include "compat.h"
+#include "mappings.h"
+#include "probe.h"
+#include "scope.h"
+
+/* d_path() can take a sleeping lock on PREEMPT_RT. */
+#if defined(CONFIG_KPROBES) && defined(CONFIG_HAVE_FUNCTION_ARG_ACCESS_API) && \
+	!defined(CONFIG_PREEMPT_RT)
+
+/* Fits the smallest packet. */
+#define LONGEST_PATH 2048
+
+struct mapping_record {
+	struct perfloom_mapping mapping;
+	char path[LONGEST_PATH];
+};
+
+static DEFINE_MUTEX(watchers_lock);
+static unsigned int nr_watchers;
+static struct kprobe mmap_probe;
+/* Kprobes do not nest. */
+static struct mapping_record __percpu *records;
+
+static const char *name_of(struct vm_area_struct *vma, char *buffer, size_t size)
+{
+	if (vma->vm_file)
+		return d_path(pl_file_user_path(vma->vm_file), buffer, size);
+	return vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;
+}
+
+/* Returns the length of the payload. */
+static u16 describe(struct vm_area_struct *vma, struct mapping_record *record)
+{
+	const char *name = name_of(vma, record->path, sizeof(record->path));
+	size_t length = IS_ERR_OR_NULL(name) ? 0 : strnlen(name, sizeof(record->path) - 1);
+
+	record->mapping = (struct perfloom_mapping){
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.flags = current->in_execve ? PERFLOOM_MAPPED_BY_EXEC : 0,
+	};
+	if (vma->vm_file) {
+		record->mapping.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		record->mapping.inode = d_inode(pl_file_user_path(vma->vm_file)->dentry)->i_ino;
+	}
+	if (length)
+		memmove(record->path, name, length);
+	record->path[length] = '\0';
+	return sizeof(record->mapping) + length + 1;
+}
+
+static int probe_mmap(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
+	struct mapping_record *record = this_cpu_ptr(records);
+	struct pl_session *session;
+	u16 length = 0;
+
+	if (!(vma->vm_flags & VM_EXEC) || vma->vm_mm != current->mm)
+		return 0;
+
+	pl_probe_enter();
+	pl_for_each_session(session) {
+		if (!session->sampler || !pl_scope_covers_current(session))
+			continue;
+		length = length ?: describe(vma, record);
+		record->mapping.pid = task_tgid_nr_ns(current, session->pid_ns);
+		pl_rings_write(&session->rings,
+			       PERFLOOM_TAG(PERFLOOM_REC_MAPPING, pl_scope_tid(session, current)),
+			       record, length, PERFLOOM_LOST_THREADS);
+	}
+	pl_probe_leave();
+	return 0;
+}
+
+static int register_probe(void)
+{
+	int err;
+
+	records = alloc_percpu(struct mapping_record);
+	if (!records)
+		return -ENOMEM;
+
+	mmap_probe = (struct kprobe){ .symbol_name = "perf_event_mmap", .pre_handler = probe_mmap };
+	err = register_kprobe(&mmap_probe);
+	if (err)
+		free_percpu(records);
+	return err;
+}
+
+int pl_mappings_watch(void)
+{
+	int err;
+
+	mutex_lock(&watchers_lock);
+	err = nr_watchers ? 0 : register_probe();
+	if (!err)
+		nr_watchers++;
+	mutex_unlock(&watchers_lock);
+	return err;
+}
+
+void pl_mappings_unwatch(void)
+{
+	mutex_lock(&watchers_lock);
+	if (!--nr_watchers) {
+		unregister_kprobe(&mmap_probe);
+		free_percpu(records);
+	}
+	mutex_unlock(&watchers_lock);
+}
+
+#else
+
+int pl_mappings_watch(void)
+{
+	return -EOPNOTSUPP;
+}
+
+void pl_mappings_unwatch(void)
+{
+}
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Turning either back end's raw samples into the "samples" stream, with names for addresses. */
+#ifndef PL_SESSION_SAMPLER_H
+#define PL_SESSION_SAMPLER_H
+
+#include "session/timeline.h"
+
+#define PL_NO_CYCLES_MESSAGE "this machine has no cycle counter that can take samples"
+
+struct pl_raw_sample {
+	uint32_t tid;
+	uint32_t cpu;
+	struct perfloom_sample header;
+	const uint64_t *kernel;
+	const uint64_t *user;
+	const uint64_t *registers;
+	const char *stack;
+	bool unconfirmed; /* taken at a switch that may turn out to be a preemption */
+};
+
+struct pl_sampler;
+
+/* NULL for a session that takes no samples. @status must outlive the sampler. */
+struct pl_sampler *pl_sampler_new(const struct perfloom_status *status);
+void pl_sampler_free(struct pl_sampler *sampler);
+/* Does now the slow work that the first sample would cause. */
+void pl_sampler_prepare(struct pl_sampler *sampler);
+
+/* These do nothing for a timeline without a sampler. */
+void pl_sampler_take(struct pl_timeline *timeline, const struct pl_raw_sample *sample);
+/* Settles the unconfirmed sample of @cpu, as @tid leaves it. */
+void pl_sampler_confirm(struct pl_timeline *timeline, uint32_t cpu, uint32_t tid, bool blocked);
+void pl_sampler_map(struct pl_timeline *timeline, uint32_t tid,
+		    const struct perfloom_mapping *mapping, const char *path);
+void pl_sampler_follow(struct pl_timeline *timeline, const struct perfloom_task *event);
+void pl_sampler_missed_mappings(struct pl_timeline *timeline);
+
+/* Tells that this drain found @used of a ring's @size bytes filled. */
+void pl_sampler_note_fill(struct pl_timeline *timeline, uint64_t used, uint64_t size);
+/* How long the reader can sleep now. */
+uint64_t pl_sampler_patience_ns(struct pl_sampler *sampler);
+
+/* PERFLOOM_PROPERTY_BINARIES, for g_free(), or NULL. */
+char *pl_sampler_binaries(const struct pl_sampler *sampler);
+uint64_t pl_sampler_missed_binaries(const struct pl_sampler *sampler);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "ring/clock.h"
+#include "symbols/binary.h"
+#include "symbols/elf_file.h"
+#include "symbols/image.h"
+
+/* Files are opened when they are mapped, since many are deleted before a sample falls in them. */
+#define MOST_OPEN 256
+/* A build runs the same few programs again and again. */
+#define MOST_UNUSED 64
+#define MOST_DESCRIBED 1024
+
+#define DELETED " (deleted)"
+#define VDSO "[vdso]"
+
+struct pl_binary {
+	struct pl_binaries *binaries;
+	char *key;
+	char *path;
+	char *label; /* for code that has no better name */
+	uint64_t serial;
+	unsigned int references;
+	GList unused; /* its link in that queue */
+	int fd;
+	char *reopen; /* the path by which a file without a descriptor was found */
+	bool expected; /* to be a file */
+	bool read;
+	struct pl_image *image;
+};
+
+struct pl_binaries {
+	GHashTable *by_key;
+	GQueue unused; /* the oldest first */
+	GHashTable *descriptions;
+	uint64_t last_serial;
+	uint64_t missed;
+	unsigned int nr_open;
+};
+
+static void close_file(struct pl_binary *binary)
+{
+	if (binary->fd >= 0) {
+		close(binary->fd);
+		binary->binaries->nr_open--;
+	}
+	binary->fd = -1;
+}
+
+static void free_binary(gpointer data)
+{
+	struct pl_binary *binary = data;
+
+	close_file(binary);
+	pl_image_free(binary->image);
+	g_free(binary->reopen);
+	g_free(binary->label);
+	g_free(binary->path);
+	g_free(binary->key);
+	g_free(binary);
+}
+
+struct pl_binaries *pl_binaries_new(void)
+{
+	struct pl_binaries *binaries = g_new0(struct pl_binaries, 1);
+
+	binaries->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_binary);
+	binaries->descriptions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return binaries;
+}
+
+void pl_binaries_free(struct pl_binaries *binaries)
+{
+	g_hash_table_destroy(binaries->by_key);
+	g_hash_table_destroy(binaries->descriptions);
+	g_free(binaries);
+}
+
+char *pl_binaries_describe(const struct pl_binaries *binaries)
+{
+	g_autofree gpointer *lines = g_hash_table_get_keys_as_array(binaries->descriptions, NULL);
+
+	return lines[0] ? g_strjoinv("\n", (char **)lines) : NULL;
+}
+
+uint64_t pl_binaries_missed(const struct pl_binaries *binaries)
+{
+	return binaries->missed;
+}
+
+static int64_t modified_ns(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * (int64_t)PL_NS_PER_S + status->st_mtim.tv_nsec;
+}
+
+static char *identify(const struct stat *status)
+{
+	return g_strdup_printf("%ju %ju %jd %" PRId64, (uintmax_t)status->st_dev,
+			       (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+			       modified_ns(status));
+}
+
+/*
+ * On overlayfs and btrfs stat() gives other device numbers, and other high bits of the inode's.
+ * A rebuilt program often gets the inode of the one before it, so the time has to tell them apart.
+ */
+static bool is_mapped_file(const struct stat *status, const struct pl_mapped_file *file)
+{
+	return S_ISREG(status->st_mode) && (uint32_t)status->st_ino == (uint32_t)file->inode &&
+	       (!file->realtime_ns || modified_ns(status) <= file->realtime_ns ||
+		modified_ns(status) > (int64_t)pl_clock_ns(CLOCK_REALTIME));
+}
+
+/* Here, in the process's container, or deleted but still running. */
+static char *locate(const struct pl_mapped_file *file, struct stat *status)
+{
+	for (int place = 0; place < 3; place++) {
+		char *path = place == 0 ?
+				     g_strdup(file->path) :
+			     place == 1 ?
+				     g_strdup_printf("/proc/%u/root%s", file->pid, file->path) :
+				     g_strdup_printf("/proc/%u/exe", file->pid);
+
+		if (!stat(path, status) && is_mapped_file(status, file))
+			return path;
+		g_free(path);
+	}
+	return NULL;
+}
+
+static char *make_label(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *valid = g_strdelimit(pl_text_valid(name, -1), "\n", ' ');
+
+	if (!*path)
+		return g_strdup("[anonymous]");
+	return *path == '[' ? g_steal_pointer(&valid) : g_strconcat("[", valid, "]", NULL);
+}
+
+static struct pl_binary *add_binary(struct pl_binaries *binaries, const char *key, const char *path)
+{
+	struct pl_binary *binary = g_new0(struct pl_binary, 1);
+	size_t suffix = g_str_has_suffix(path, DELETED) ? strlen(DELETED) : 0;
+
+	binary->binaries = binaries;
+	binary->key = g_strdup(key);
+	binary->path = g_strndup(path, strlen(path) - suffix);
+	binary->label = make_label(binary->path);
+	binary->serial = ++binaries->last_serial;
+	binary->references = 1;
+	binary->unused.data = binary;
+	binary->fd = -1;
+	binary->expected = *path == '/' && !g_str_has_prefix(path, "/memfd:");
+	g_hash_table_insert(binaries->by_key, binary->key, binary);
+	return binary;
+}
+
+/* -1 if another file has taken its place. */
+static int open_file(const struct pl_binary *binary, const char *path)
+{
+	int fd = pl_open_regular(path);
+	g_autofree char *key = NULL;
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status))
+		key = identify(&status);
+	if (fd < 0 || !g_strcmp0(key, binary->key))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static void hold(struct pl_binary *binary, int fd)
+{
+	binary->fd = fd;
+	binary->binaries->nr_open += fd >= 0;
+}
+
+struct pl_binary *pl_binary_get(struct pl_binaries *binaries, const struct pl_mapped_file *file)
+{
+	struct stat status;
+	g_autofree char *found = *file->path == '/' ? locate(file, &status) : NULL;
+	g_autofree char *key = found ? identify(&status) : g_strconcat("?", file->path, NULL);
+	struct pl_binary *binary = g_hash_table_lookup(binaries->by_key, key);
+
+	if (binary)
+		return pl_binary_ref(binary);
+
+	binary = add_binary(binaries, key, file->path);
+	if (found && binaries->nr_open < MOST_OPEN)
+		hold(binary, open_file(binary, found));
+	else
+		binary->reopen = g_steal_pointer(&found);
+	return binary;
+}
+
+struct pl_binary *pl_binary_ref(struct pl_binary *binary)
+{
+	if (!binary->references++)
+		g_queue_unlink(&binary->binaries->unused, &binary->unused);
+	return binary;
+}
+
+void pl_binary_put(struct pl_binary *binary)
+{
+	struct pl_binaries *binaries = binary->binaries;
+
+	if (--binary->references)
+		return;
+	g_queue_push_tail_link(&binaries->unused, &binary->unused);
+	if (binaries->unused.length > MOST_UNUSED) {
+		struct pl_binary *oldest = g_queue_pop_head_link(&binaries->unused)->data;
+
+		g_hash_table_remove(binaries->by_key, oldest->key);
+	}
+}
+
+uint64_t pl_binary_serial(const struct pl_binary *binary)
+{
+	return binary->serial;
+}
+
+static void describe(const struct pl_binary *binary)
+{
+	GHashTable *descriptions = binary->binaries->descriptions;
+	g_autofree char *path = g_strdelimit(pl_text_valid(binary->path, -1), "\n", ' ');
+
+	if (g_hash_table_size(descriptions) < MOST_DESCRIBED)
+		g_hash_table_add(descriptions,
+				 g_strjoin(" ", pl_image_build_id(binary->image) ?: "-", path,
+					   NULL));
+}
+
+static struct pl_image *image_of(struct pl_binary *binary)
+{
+	if (binary->read)
+		return binary->image;
+
+	binary->read = true;
+	if (binary->reopen)
+		hold(binary, open_file(binary, binary->reopen));
+	else if (!strcmp(binary->path, VDSO))
+		hold(binary, pl_open_vdso());
+
+	if (binary->fd >= 0)
+		binary->image = pl_image_read(binary->fd, binary->path);
+	else
+		binary->binaries->missed += binary->expected;
+	if (binary->image)
+		describe(binary);
+	close_file(binary);
+	return binary->image;
+}
+
+const char *pl_binary_function(struct pl_binary *binary, uint64_t offset)
+{
+	struct pl_image *image = image_of(binary);
+
+	return (image ? pl_image_function(image, offset) : NULL) ?: binary->label;
+}
+
+Dwarf_Frame *pl_binary_frame(struct pl_binary *binary, uint64_t offset)
+{
+	const struct pl_image *image = image_of(binary);
+
+	return image ? pl_image_frame(image, offset) : NULL;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Executable files and libraries, each read once however many processes map it. */
+#ifndef PL_SYMBOLS_BINARY_H
+#define PL_SYMBOLS_BINARY_H
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct pl_binaries;
+struct pl_binary;
+
+/* What the kernel says of a mapped file. */
+struct pl_mapped_file {
+	const char *path; /* as @pid sees it; may be empty, or a name like [vdso] */
+	uint64_t inode;
+	uint32_t pid;
+	int64_t realtime_ns; /* of the mapping, or 0 */
+};
+
+struct pl_binaries *pl_binaries_new(void);
+/* After every binary has been put. */
+void pl_binaries_free(struct pl_binaries *binaries);
+/* "BUILD-ID PATH" for each file that was read, one a line, for g_free(). NULL if none was. */
+char *pl_binaries_describe(const struct pl_binaries *binaries);
+/* How many files were needed but were gone, changed or unreadable. */
+uint64_t pl_binaries_missed(const struct pl_binaries *binaries);
+
+/* Never NULL: a file that cannot be had has only its name. */
+struct pl_binary *pl_binary_get(struct pl_binaries *binaries, const struct pl_mapped_file *file);
+struct pl_binary *pl_binary_ref(struct pl_binary *binary);
+void pl_binary_put(struct pl_binary *binary);
+/* Never 0, and never used again. */
+uint64_t pl_binary_serial(const struct pl_binary *binary);
+
+/* Each takes an offset in the file. The name lives as long as the binary. */
+const char *pl_binary_function(struct pl_binary *binary, uint64_t offset);
+/* How to find the caller, for free(). NULL if the file does not say. */
+Dwarf_Frame *pl_binary_frame(struct pl_binary *binary, uint64_t offset);
+
+#endif

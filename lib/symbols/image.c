@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <dwarf.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "symbols/elf_file.h"
+#include "symbols/image.h"
+#include "symbols/symbol_table.h"
+
+/* How linkers begin .eh_frame_hdr, which lists where each function starts. */
+struct frame_index {
+	uint8_t version;
+	uint8_t pointer_encoding;
+	uint8_t count_encoding;
+	uint8_t table_encoding;
+	int32_t frames;
+	uint32_t count;
+	struct {
+		int32_t start; /* from the index's own address */
+		int32_t description;
+	} functions[];
+};
+
+struct pl_image {
+	Elf *elf;
+	char *file_name;
+	char *build_id;
+	GArray *segments; /* GElf_Phdr */
+	struct pl_symbol_table *symbols;
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf; /* only for its .debug_frame */
+	Dwarf_CFI *debug_frame;
+	const struct frame_index *index;
+	uint64_t index_address;
+};
+
+static void read_index(struct pl_image *image, const GElf_Phdr *segment)
+{
+	Elf_Data *data = elf_getdata_rawchunk(image->elf, (int64_t)segment->p_offset,
+					      segment->p_filesz, ELF_T_BYTE);
+	const struct frame_index *index = data ? data->d_buf : NULL;
+
+	if (!index || data->d_size < sizeof(*index) || index->version != 1 ||
+	    index->pointer_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
+	    index->count_encoding != DW_EH_PE_udata4 ||
+	    index->table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    index->count > (data->d_size - sizeof(*index)) / sizeof(index->functions[0]))
+		return;
+	image->index = index;
+	image->index_address = segment->p_vaddr;
+}
+
+static void read_segments(struct pl_image *image)
+{
+	GElf_Phdr segment;
+
+	image->segments = g_array_new(false, false, sizeof(segment));
+	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+			g_array_append_val(image->segments, segment);
+		else if (segment.p_type == PT_GNU_EH_FRAME && !image->index)
+			read_index(image, &segment);
+	}
+}
+
+struct pl_image *pl_image_read(int fd, const char *path)
+{
+	Elf *elf = pl_elf_begin(fd);
+	struct pl_image *image;
+
+	if (!elf)
+		return NULL;
+
+	image = g_new0(struct pl_image, 1);
+	image->elf = elf;
+	image->file_name = g_path_get_basename(path);
+	image->build_id = pl_elf_build_id(elf);
+	read_segments(image);
+	image->symbols = pl_symbols_of_elf(fd, path);
+	image->eh_frame = dwarf_getcfi_elf(elf);
+	if (pl_elf_section(elf, ".debug_frame")) {
+		image->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+		image->debug_frame = dwarf_getcfi(image->dwarf);
+	}
+	elf_cntl(elf, ELF_C_FDDONE);
+	return image;
+}
+
+void pl_image_free(struct pl_image *image)
+{
+	if (!image)
+		return;
+	dwarf_cfi_end(image->eh_frame);
+	dwarf_end(image->dwarf);
+	elf_end(image->elf);
+	pl_symbol_table_free(image->symbols);
+	g_array_unref(image->segments);
+	g_free(image->build_id);
+	g_free(image->file_name);
+	g_free(image);
+}
+
+const char *pl_image_build_id(const struct pl_image *image)
+{
+	return image->build_id;
+}
+
+static bool find_address(const struct pl_image *image, uint64_t offset, uint64_t *address)
+{
+	for (guint i = 0; i < image->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(image->segments, GElf_Phdr, i);
+
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+Dwarf_Frame *pl_image_frame(const struct pl_image *image, uint64_t offset)
+{
+	Dwarf_Frame *frame;
+	uint64_t address;
+
+	if (!find_address(image, offset, &address))
+		return NULL;
+	if (!dwarf_cfi_addrframe(image->eh_frame, address, &frame) ||
+	    !dwarf_cfi_addrframe(image->debug_frame, address, &frame))
+		return frame;
+	return NULL;
+}
+
+static uint64_t function_start(const struct pl_image *image, uint32_t number)
+{
+	return image->index_address + (uint64_t)(int64_t)image->index->functions[number].start;
+}
+
+static const char *name_by_start(struct pl_image *image, uint64_t address)
+{
+	uint32_t low = 0, high = image->index ? image->index->count : 0;
+	g_autofree char *name = NULL;
+	Dwarf_Frame *frame;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (function_start(image, middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	/* The index has no ends, and code without unwind tables can lie between its functions. */
+	if (!low || dwarf_cfi_addrframe(image->eh_frame, address, &frame))
+		return NULL;
+	free(frame);
+
+	name = g_strdup_printf("%s+0x%" PRIx64, image->file_name, function_start(image, low - 1));
+	return pl_symbol_table_intern(image->symbols, name);
+}
+
+const char *pl_image_function(struct pl_image *image, uint64_t offset)
+{
+	uint64_t address;
+
+	if (!find_address(image, offset, &address))
+		return NULL;
+	return pl_symbol_table_find(image->symbols, address) ?: name_by_start(image, address);
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "symbols/symbol_table.h"
+
+#define NAME_BLOCK (16u << 10)
+
+struct symbol {
+	uint64_t start;
+	const char *name;
+	uint32_t size;
+	bool sized;
+	bool demangled;
+};
+
+struct pl_symbol_table {
+	GArray *symbols;
+	GStringChunk *names;
+	bool sorted;
+};
+
+struct pl_symbol_table *pl_symbol_table_new(void)
+{
+	struct pl_symbol_table *table = g_new0(struct pl_symbol_table, 1);
+
+	table->symbols = g_array_new(false, false, sizeof(struct symbol));
+	table->names = g_string_chunk_new(NAME_BLOCK);
+	return table;
+}
+
+void pl_symbol_table_free(struct pl_symbol_table *table)
+{
+	if (!table)
+		return;
+	g_array_unref(table->symbols);
+	g_string_chunk_free(table->names);
+	g_free(table);
+}
+
+void pl_symbol_table_add(struct pl_symbol_table *table, const char *name, uint64_t start,
+			 uint64_t size, uint64_t limit)
+{
+	/* What follows an @ is the symbol's version. */
+	size_t length = strcspn(name, "@");
+	struct symbol symbol = {
+		.start = start,
+		.size = (uint32_t)MIN(size ? size : limit - start, UINT32_MAX),
+		.sized = size,
+	};
+
+	if (!length)
+		return;
+	symbol.name = g_string_chunk_insert_len(table->names, name, (gssize)length);
+	g_array_append_val(table->symbols, symbol);
+	table->sorted = false;
+}
+
+/* Of a function's aliases, the one that its callers wrote comes first: read, not __libc_read. */
+static int by_address_and_merit(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (int)b->sized - (int)a->sized				     ?:
+		       (int)strspn(a->name, "_") - (int)strspn(b->name, "_") ?:
+		       (int)strlen(a->name) - (int)strlen(b->name)	     ?:
+		       strcmp(a->name, b->name);
+}
+
+/* Drops aliases, and labels within a function. */
+static void sort(struct pl_symbol_table *table)
+{
+	struct symbol *symbols = (struct symbol *)table->symbols->data;
+	guint kept = 0;
+
+	g_array_sort(table->symbols, by_address_and_merit);
+	for (guint i = 0; i < table->symbols->len; i++) {
+		const struct symbol *last = kept ? &symbols[kept - 1] : NULL;
+		const struct symbol *next = &symbols[i];
+
+		if (last &&
+		    (last->start == next->start ||
+		     (last->sized && next->start - last->start < last->size &&
+		      (!next->sized || next->start + next->size <= last->start + last->size))))
+			continue;
+		symbols[kept++] = *next;
+	}
+	g_array_set_size(table->symbols, kept);
+	table->sorted = true;
+}
+
+const char *pl_symbol_table_intern(struct pl_symbol_table *table, const char *name)
+{
+	g_autofree char *copy = pl_text_valid(name, (ssize_t)strnlen(name, PL_SYMBOL_NAME_MAX));
+
+	return g_string_chunk_insert_const(table->names, g_strdelimit(copy, "\n", ' '));
+}
+
+/* Without parameters, as a reader of a stack wants it. */
+static void demangle(struct pl_symbol_table *table, struct symbol *symbol)
+{
+	char *plain = cplus_demangle(symbol->name, DMGL_AUTO);
+
+	symbol->name = pl_symbol_table_intern(table, plain ? plain : symbol->name);
+	symbol->demangled = true;
+	free(plain);
+}
+
+const char *pl_symbol_table_find(struct pl_symbol_table *table, uint64_t address)
+{
+	struct symbol *symbol;
+	guint low = 0, high;
+
+	if (!table->sorted)
+		sort(table);
+	for (high = table->symbols->len; low < high;) {
+		guint middle = low + (high - low) / 2;
+
+		if (g_array_index(table->symbols, struct symbol, middle).start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+
+	symbol = &g_array_index(table->symbols, struct symbol, low - 1);
+	if (address - symbol->start >= symbol->size)
+		return NULL;
+	if (!symbol->demangled)
+		demangle(table, symbol);
+	return symbol->name;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* From a sample of a process to the names of the functions on its stack. */
+#ifndef PL_SYMBOLS_UNWIND_H
+#define PL_SYMBOLS_UNWIND_H
+
+#include "symbols/address_space.h"
+#include "symbols/machine.h"
+
+#define PL_MOST_FRAMES 512
+
+struct pl_call_stack {
+	const char *functions[PL_MOST_FRAMES]; /* innermost first; valid until the space changes */
+	unsigned int depth;
+	bool truncated; /* there were more callers */
+	bool strayed; /* to an address where no code is known */
+};
+
+struct pl_unwinder;
+
+struct pl_unwinder *pl_unwinder_new(void);
+void pl_unwinder_free(struct pl_unwinder *unwinder);
+
+/* Follows the unwind tables, and the frame pointer through code that has none. */
+void pl_unwind(struct pl_unwinder *unwinder, const struct pl_address_space *space,
+	       struct pl_machine machine, struct pl_call_stack *stack);
+/* Names a program counter and the return addresses behind it. */
+void pl_name_addresses(struct pl_unwinder *unwinder, const struct pl_address_space *space,
+		       const uint64_t *addresses, size_t count, struct pl_call_stack *stack);
+
+#endif

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+RUNS_IN.sampling/module_test := $(ALL_GUESTS)
+RUNS_IN.sampling/cycles_test := arm64-6.12
+RUNS_IN.sampling/unwind_test := host arm64-6.12
+
+# The same program as distributions build it, and with frame pointers. The sanitizers would add
+# frames and threads of their own.
+SAMPLED := $(O)/selftests/sampling/sampled
+TEST_PRODUCTS += $(SAMPLED) $(SAMPLED)_fp $(SAMPLED)_plugin.so
+COMPILE_SAMPLED = $(CC) $(filter-out -f%,$(SOURCE_FLAGS)) -Iselftests/lib -O2 -g \
+		  -fno-optimize-sibling-calls -Wl,--build-id
+
+$(SAMPLED): selftests/sampling/sampled.c selftests/sampling/spin.h
+	$(call say,CC,$<)
+	$(Q)$(COMPILE_SAMPLED) -fomit-frame-pointer -fPIE -pie -o $@ $<
+$(SAMPLED)_fp: selftests/sampling/sampled.c selftests/sampling/spin.h
+	$(call say,CC,$<)
+	$(Q)$(COMPILE_SAMPLED) -fno-omit-frame-pointer -fno-pie -no-pie -o $@ $<
+$(SAMPLED)_plugin.so: selftests/sampling/plugin.c selftests/sampling/spin.h
+	$(call say,CC,$<)
+	$(Q)$(COMPILE_SAMPLED) -fomit-frame-pointer -fPIC -shared -o $@ $<
