@@ -10,6 +10,7 @@
 #define MESSAGE_SIZE 1024
 
 static __thread char message[MESSAGE_SIZE];
+static __thread unsigned int messages_set;
 
 static void set_message(int cause, const char *format, va_list arguments)
 {
@@ -22,7 +23,13 @@ static void set_message(int cause, const char *format, va_list arguments)
 		g_strlcat(message, ": ", sizeof(message));
 		g_strlcat(message, g_strerror(cause), sizeof(message));
 	}
+	messages_set++;
 	errno = saved;
+}
+
+unsigned int pl_message_count(void)
+{
+	return messages_set;
 }
 
 void pl_set_message(const char *format, ...)

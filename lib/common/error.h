@@ -9,6 +9,8 @@
 void pl_set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Appends errno's text to the message, and leaves errno alone. */
 void pl_set_system_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Changes with each message of this thread, which shows whether a callback has set one. */
+unsigned int pl_message_count(void);
 
 /* Macros, so that compilers and analysers see which value comes back. */
 #define pl_error(error, ...) (pl_set_message(__VA_ARGS__), (error))

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include <perfloom/batch.h>
+#include <perfloom/reader.h>
 
 /* Bytes of an entry that are stored together. The columns of a layout cover its entry in order. */
 struct pl_column {
@@ -59,6 +59,26 @@ static inline size_t pl_entry_size(const struct pl_layout *layout,
 				  layout->entry_size;
 }
 
+/* Entries @begin to @end - 1, which need not be aligned. */
+static inline struct perfloom_batch pl_batch_slice(const struct pl_layout *layout,
+						   const struct perfloom_batch *batch, size_t begin,
+						   size_t end)
+{
+	struct perfloom_batch slice = *batch;
+
+	slice.count = end - begin;
+	slice.first_record += begin;
+	if (layout->timed)
+		slice.times += begin;
+	if (layout->threaded)
+		slice.threads += begin;
+	if (layout->variable)
+		slice.offsets += begin;
+	else
+		slice.entries = pl_entry(layout, batch, begin);
+	return slice;
+}
+
 static inline uint32_t pl_load32(const void *from)
 {
 	uint32_t value;
@@ -97,6 +117,20 @@ static inline uint64_t pl_stamp(const struct pl_layout *layout, const struct per
 		return batch->times[index];
 	return pl_load_integer(pl_entry(layout, batch, index) + layout->cycle_offset,
 			       layout->cycle_size);
+}
+
+static inline struct perfloom_stream_record pl_record_at(const struct pl_layout *layout,
+							 const struct perfloom_batch *batch,
+							 size_t index)
+{
+	return (struct perfloom_stream_record){
+		.entry = { batch, pl_entry(layout, batch, index),
+			   pl_entry_size(layout, batch, index) },
+		.number = batch->first_record + index,
+		.stamp = layout->stamped ? pl_stamp(layout, batch, index) : 0,
+		.thread = layout->threaded ? batch->threads[index] : 0,
+		.flags = index ? 0 : batch->flags,
+	};
 }
 
 #endif

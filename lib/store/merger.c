@@ -74,12 +74,8 @@ static void free_input(void *data)
 	g_free(input);
 }
 
-static int open_input(struct perfloom_merger *merger, struct perfloom_stream *stream,
-		      struct input *input)
+int pl_check_mergeable(const struct pl_layout *first, const struct pl_layout *layout)
 {
-	const struct pl_layout *layout = &stream->layout, *first = merger->first_layout ?: layout;
-	int error;
-
 	if (!layout->ordered)
 		return pl_error(-EINVAL, "stream \"%s\" is not ordered, so it cannot be merged",
 				layout->schema->name);
@@ -88,7 +84,16 @@ static int open_input(struct perfloom_merger *merger, struct perfloom_stream *st
 			-EINVAL,
 			"streams \"%s\" and \"%s\" cannot be merged: one counts time, and one cycles",
 			first->schema->name, layout->schema->name);
-	error = perfloom_reader_open(stream, &input->reader);
+	return 0;
+}
+
+static int open_input(struct perfloom_merger *merger, struct perfloom_stream *stream,
+		      struct input *input)
+{
+	const struct pl_layout *layout = &stream->layout, *first = merger->first_layout ?: layout;
+	int error = pl_check_mergeable(first, layout) ?:
+							perfloom_reader_open(stream, &input->reader);
+
 	if (error || (error = perfloom_reader_seek_stamp(input->reader, merger->sought_stamp)))
 		return error;
 	input->layout = layout;
@@ -145,20 +150,25 @@ void perfloom_merger_close(struct perfloom_merger *merger)
 
 static int feed_hungry(struct perfloom_merger *merger)
 {
-	while (merger->hungry->len) {
-		struct input *input = merger->hungry->pdata[merger->hungry->len - 1];
+	int error = 0;
+	size_t fed;
+
+	for (fed = 0; fed < merger->hungry->len; fed++) {
+		struct input *input = merger->hungry->pdata[fed];
 		int status = perfloom_reader_next_batch(input->reader, &input->batch);
 
-		if (status < 0 && status != -EAGAIN)
-			return status;
-		g_ptr_array_set_size(merger->hungry, merger->hungry->len - 1);
+		if (status < 0 && status != -EAGAIN) {
+			error = status;
+			break;
+		}
 		input->next = 0;
 		if (status > 0)
 			push(merger, input);
 		else if (status)
 			g_ptr_array_add(merger->starved, input);
 	}
-	return 0;
+	g_ptr_array_remove_range(merger->hungry, 0, fed);
+	return error;
 }
 
 static void wake_starved(struct perfloom_merger *merger)

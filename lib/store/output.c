@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
 
+#include <perfloom/dynamic.h>
+
 #include "common/error.h"
 #include "store/output.h"
 
@@ -77,6 +79,16 @@ int pl_output_copy(struct perfloom_output *output, const struct perfloom_batch *
 	return error;
 }
 
+int pl_output_copy_run(struct perfloom_output *output, const struct perfloom_run *run)
+{
+	int error = 0;
+
+	if (!run->begin && (run->batch->flags & PERFLOOM_BATCH_AFTER_GAP))
+		error = output->ops->mark_gap(output);
+	pl_stage_new_source(&output->stage);
+	return error ?: pl_output_copy(output, run->batch, run->begin, run->end);
+}
+
 static const char *missing_part(const struct pl_layout *layout, const struct perfloom_batch *batch)
 {
 	if (!batch->entries)
@@ -91,15 +103,32 @@ static const char *missing_part(const struct pl_layout *layout, const struct per
 int perfloom_output_write(struct perfloom_output *output, const struct perfloom_batch *batch)
 {
 	const char *missing = missing_part(output->stage.layout, batch);
-	int error = 0;
 
 	if (batch->count && missing)
 		return pl_error(-EINVAL, "stream \"%s\": a batch has no %s", name_of(output),
 				missing);
-	if (batch->flags & PERFLOOM_BATCH_AFTER_GAP)
-		error = output->ops->mark_gap(output);
-	pl_stage_new_source(&output->stage);
-	return error ?: pl_output_copy(output, batch, 0, batch->count);
+	return pl_output_copy_run(output,
+				  &(struct perfloom_run){ .batch = batch, .end = batch->count });
+}
+
+int perfloom_output_copy(struct perfloom_output *output,
+			 const struct perfloom_stream_record *record)
+{
+	const struct perfloom_batch *source = record->entry.batch;
+	uint64_t offsets[] = { 0, record->entry.size };
+	struct perfloom_batch batch = {
+		.count = 1,
+		.entries = record->entry.data,
+		.offsets = offsets,
+		.times = &record->stamp,
+		.threads = &record->thread,
+		.strings = source ? source->strings : NULL,
+		.nr_strings = source ? source->nr_strings : 0,
+		.flags = record->flags,
+	};
+
+	return pl_stage_check_size(&output->stage, record->entry.size) ?:
+		       perfloom_output_write(output, &batch);
 }
 
 int perfloom_output_append(struct perfloom_output *output, uint64_t time_ns, const void *entry,

@@ -35,4 +35,7 @@ static inline bool pl_output_is_busy(const struct perfloom_output *output)
 int pl_output_copy(struct perfloom_output *output, const struct perfloom_batch *batch, size_t begin,
 		   size_t end);
 
+/* The same for a run of any batch, with the gap before it if there is one. */
+int pl_output_copy_run(struct perfloom_output *output, const struct perfloom_run *run);
+
 #endif

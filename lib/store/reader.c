@@ -134,38 +134,25 @@ static int load_previous(struct perfloom_reader *reader)
 	return status;
 }
 
-static uint32_t take_flags(struct perfloom_reader *reader, size_t index)
+static uint32_t take_gap(struct perfloom_reader *reader)
 {
-	uint32_t flags = index ? 0 : reader->block.flags;
+	bool after_gap = reader->after_gap;
 
-	if (reader->after_gap)
-		flags |= PERFLOOM_BATCH_AFTER_GAP;
 	reader->after_gap = false;
-	return flags;
+	return after_gap ? PERFLOOM_BATCH_AFTER_GAP : 0;
 }
 
 static const struct perfloom_batch *take_slice(struct perfloom_reader *reader, size_t begin,
 					       size_t end)
 {
 	struct perfloom_batch *slice = &reader->slice;
-	size_t entry_size = reader->layout->entry_size;
+	size_t size = (end - begin) * reader->layout->entry_size;
 
-	*slice = reader->block;
-	slice->count = end - begin;
-	slice->first_record += begin;
-	slice->flags = take_flags(reader, begin);
-	if (slice->times)
-		slice->times += begin;
-	if (slice->threads)
-		slice->threads += begin;
-	if (slice->offsets) {
-		slice->offsets += begin;
-		return slice;
-	}
-	slice->entries = (const char *)slice->entries + begin * entry_size;
-	if (begin * entry_size % sizeof(uint64_t))
-		slice->entries = memcpy(pl_buffer_need(&reader->aligned, slice->count * entry_size),
-					slice->entries, slice->count * entry_size);
+	*slice = pl_batch_slice(reader->layout, &reader->block, begin, end);
+	slice->flags = take_gap(reader) | (begin ? 0 : slice->flags);
+	if ((uintptr_t)slice->entries % sizeof(uint64_t))
+		slice->entries = memcpy(pl_buffer_need(&reader->aligned, size), slice->entries,
+					size);
 	return slice;
 }
 
@@ -196,18 +183,9 @@ int perfloom_reader_previous_batch(struct perfloom_reader *reader,
 static inline void take_record(struct perfloom_reader *reader,
 			       struct perfloom_stream_record *record)
 {
-	const struct perfloom_batch *block = &reader->block;
-	const struct pl_layout *layout = reader->layout;
-	size_t index = reader->position - block->first_record;
-
-	*record = (struct perfloom_stream_record){
-		.entry = { block, pl_entry(layout, block, index),
-			   pl_entry_size(layout, block, index) },
-		.number = reader->position,
-		.stamp = layout->stamped ? pl_stamp(layout, block, index) : 0,
-		.thread = layout->threaded ? block->threads[index] : 0,
-		.flags = take_flags(reader, index),
-	};
+	*record = pl_record_at(reader->layout, &reader->block,
+			       reader->position - reader->block.first_record);
+	record->flags |= take_gap(reader);
 }
 
 int perfloom_reader_next(struct perfloom_reader *reader, struct perfloom_stream_record *record)

@@ -29,5 +29,7 @@ struct perfloom_stream {
 
 /* Makes a reader of a followed file return -EAGAIN where it would wait. */
 void pl_reader_never_wait(struct perfloom_reader *reader);
+/* Whether a stream can be merged by stamp with the @first. */
+int pl_check_mergeable(const struct pl_layout *first, const struct pl_layout *layout);
 
 #endif
