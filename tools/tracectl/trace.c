@@ -75,13 +75,9 @@ static int parse_moment(const char *option, const char *text, struct stamp_span 
 	return 0;
 }
 
-int parse_window(struct perfloom_trace *trace, const char *from_text, const char *to_text,
-		 uint64_t *from, uint64_t *to)
+int parse_window_in(struct stamp_span span, const char *from_text, const char *to_text,
+		    uint64_t *from, uint64_t *to)
 {
-	struct stamp_span span = trace_span(trace, PERFLOOM_STREAM_TIMED);
-
-	if (!span.known)
-		span = trace_span(trace, PERFLOOM_STREAM_CYCLES);
 	*from = *to = 0;
 	if (from_text && parse_moment("--from", from_text, span, from))
 		return EXIT_USAGE;
@@ -90,6 +86,16 @@ int parse_window(struct perfloom_trace *trace, const char *from_text, const char
 	if (to_text && *to <= *from)
 		return usage_error("--to must be later than --from");
 	return 0;
+}
+
+int parse_window(struct perfloom_trace *trace, const char *from_text, const char *to_text,
+		 uint64_t *from, uint64_t *to)
+{
+	struct stamp_span span = trace_span(trace, PERFLOOM_STREAM_TIMED);
+
+	if (!span.known)
+		span = trace_span(trace, PERFLOOM_STREAM_CYCLES);
+	return parse_window_in(span, from_text, to_text, from, to);
 }
 
 int trace_warn(const char *path, const char *damage, uint64_t lost, int status)

@@ -49,5 +49,7 @@ struct stamp_span trace_span(struct perfloom_trace *trace, uint32_t kind);
 /* The values of --from and --to, either of which may be NULL. Returns 0 or EXIT_USAGE. */
 int parse_window(struct perfloom_trace *trace, const char *from_text, const char *to_text,
 		 uint64_t *from, uint64_t *to);
+int parse_window_in(struct stamp_span span, const char *from_text, const char *to_text,
+		    uint64_t *from, uint64_t *to);
 
 #endif

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Planning a merged trace: where each input lies in time, and which streams are joined. */
+#include <inttypes.h>
+
+#include "common/error.h"
+#include "common/options.h"
+#include "store/edit/rebase.h"
+
+struct span {
+	uint64_t first, last;
+	bool timed; /* it has records with a time */
+	int64_t anchor; /* added to its times, puts it on the common line */
+};
+
+struct member {
+	struct pl_rebase *rebase;
+	struct perfloom_stream *stream;
+};
+
+/* A stream of the merged trace. */
+struct group {
+	struct perfloom_schema schema;
+	GArray *members;
+};
+
+struct merge {
+	struct perfloom_merge_options options;
+	struct pl_copy copy;
+	struct pl_rebase *inputs;
+	size_t count;
+	uint32_t next_thread;
+	GPtrArray *groups;
+	GHashTable *groups_by_name;
+	GStringChunk *texts;
+};
+
+static int measure(struct merge *merge, struct perfloom_trace *trace, struct span *span)
+{
+	struct perfloom_stream *stream;
+
+	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
+		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
+		int error = perfloom_stream_stats(stream, &stats);
+
+		if (error)
+			return error;
+		merge->copy.total += stats.records;
+		if (!stats.records || !stream->layout.timed)
+			continue;
+		span->first = span->timed ? MIN(span->first, stats.first_stamp) : stats.first_stamp;
+		span->last = MAX(span->last, stats.last_stamp);
+		span->timed = true;
+	}
+	return 0;
+}
+
+static int find_anchor(const struct merge *merge, const struct pl_rebase *input, struct span *span)
+{
+	const char *offset = perfloom_trace_property(input->trace,
+						     PERFLOOM_PROPERTY_REALTIME_OFFSET);
+
+	if (merge->options.alignment == PERFLOOM_ALIGN_START)
+		span->anchor = -(int64_t)MIN(span->first, INT64_MAX);
+	else if (span->timed &&
+		 !(offset &&
+		   g_ascii_string_to_signed(offset, 10, INT64_MIN, INT64_MAX, &span->anchor, NULL)))
+		return pl_error(
+			-ENODATA,
+			"%s has no wall-clock anchor, so it can be aligned only by its start",
+			input->name);
+	return 0;
+}
+
+/* The trace with the least anchor keeps its times, so that all others move forwards. */
+static int align(struct merge *merge)
+{
+	g_autofree struct span *spans = g_new0(struct span, merge->count);
+	int64_t least = INT64_MAX;
+	char offset[32];
+
+	for (size_t i = 0; i < merge->count; i++) {
+		int error = measure(merge, merge->inputs[i].trace, &spans[i]) ?:
+				    find_anchor(merge, &merge->inputs[i], &spans[i]);
+
+		if (error)
+			return error;
+		if (spans[i].timed)
+			least = MIN(least, spans[i].anchor);
+	}
+	for (size_t i = 0; i < merge->count; i++) {
+		if (spans[i].timed)
+			merge->inputs[i].shift_ns = (uint64_t)spans[i].anchor - (uint64_t)least;
+		if (merge->inputs[i].shift_ns > UINT64_MAX - spans[i].last)
+			return pl_error(-ERANGE, "%s lies too far in time from the others",
+					merge->inputs[i].name);
+	}
+	if (merge->options.alignment != PERFLOOM_ALIGN_WALL_CLOCK || least == INT64_MAX)
+		return 0;
+	g_snprintf(offset, sizeof(offset), "%" PRId64, least);
+	return perfloom_writer_set_property(merge->copy.writer, PERFLOOM_PROPERTY_REALTIME_OFFSET,
+					    offset);
+}
+
+static size_t number_hosts(struct merge *merge)
+{
+	g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (struct pl_rebase *input = merge->inputs; input < merge->inputs + merge->count;
+	     input++) {
+		if (!g_hash_table_contains(numbers, input->host))
+			g_hash_table_insert(numbers, (char *)input->host,
+					    GUINT_TO_POINTER(g_hash_table_size(numbers)));
+		input->host_number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, input->host));
+	}
+	return g_hash_table_size(numbers);
+}
+
+/* Each host's CPUs follow those of the hosts before it. */
+static int separate_hosts(struct merge *merge)
+{
+	size_t hosts = number_hosts(merge);
+	g_autofree uint32_t *first_cpus = g_new0(uint32_t, hosts + 1);
+
+	if (hosts == 1)
+		return 0;
+	for (size_t i = 0; i < merge->count; i++) {
+		uint32_t cpus, *most = &first_cpus[merge->inputs[i].host_number + 1];
+		int error = pl_count_cpus(merge->inputs[i].trace, &cpus);
+
+		if (error)
+			return error;
+		*most = MAX(*most, cpus);
+	}
+	for (size_t host = 1; host <= hosts; host++) {
+		first_cpus[host] += first_cpus[host - 1];
+		if (first_cpus[host] > PERFLOOM_CPU_NONE)
+			return pl_error(-E2BIG, "the hosts have more than 65,535 CPUs together");
+	}
+	for (size_t i = 0; i < merge->count; i++) {
+		merge->inputs[i].first_cpu = first_cpus[merge->inputs[i].host_number];
+		merge->inputs[i].among_hosts = true;
+	}
+	return 0;
+}
+
+static void free_group(void *data)
+{
+	struct group *group = data;
+
+	g_array_unref(group->members);
+	g_free(group);
+}
+
+static void place_stream(struct merge *merge, struct pl_rebase *input,
+			 struct perfloom_stream *stream)
+{
+	const struct perfloom_schema *schema = stream->layout.schema;
+	struct group *group = g_hash_table_lookup(merge->groups_by_name, schema->name);
+	struct member member = { input, stream };
+
+	if (!group || !stream->layout.timed || pl_schema_difference(&group->schema, schema)) {
+		g_autoptr(GString) name = g_string_new(schema->name);
+
+		while (g_hash_table_contains(merge->groups_by_name, name->str))
+			g_string_append_printf(name, "#%td", input - merge->inputs + 1);
+		group = g_new(struct group, 1);
+		*group = (struct group){ *schema, g_array_new(false, false, sizeof(member)) };
+		group->schema.name = g_string_chunk_insert(merge->texts, name->str);
+		g_ptr_array_add(merge->groups, group);
+		g_hash_table_insert(merge->groups_by_name, (char *)group->schema.name, group);
+	}
+	g_array_append_val(group->members, member);
+	g_hash_table_insert(input->stream_names, (char *)schema->name, (char *)group->schema.name);
+}
+
+static int copy_in_order(struct merge *merge, const struct group *group, GPtrArray *streams)
+{
+	PERFLOOM_OPTIONS(perfloom_multiplexer_options, options, .name = group->schema.name);
+	struct perfloom_stream *joined;
+	int error = perfloom_multiplexer_create((struct perfloom_stream **)streams->pdata,
+						streams->len, &options, &joined);
+
+	if (error)
+		return error;
+	error = pl_copy_stream(&merge->copy, joined);
+	perfloom_stream_destroy(joined);
+	return error;
+}
+
+static int copy_group(struct merge *merge, const struct group *group)
+{
+	g_autoptr(GPtrArray)
+		streams = g_ptr_array_new_with_free_func((GDestroyNotify)perfloom_stream_destroy);
+	int error = 0;
+
+	for (size_t i = 0; i < group->members->len; i++) {
+		const struct member *member = &g_array_index(group->members, struct member, i);
+		struct perfloom_stream *stream;
+
+		error = pl_rebase_stream(member->rebase, member->stream, &group->schema, &stream);
+		if (error)
+			return error;
+		g_ptr_array_add(streams, stream);
+	}
+	if (streams->len > 1 && (group->schema.flags & PERFLOOM_STREAM_ORDERED))
+		return copy_in_order(merge, group, streams);
+	for (size_t i = 0; !error && i < streams->len; i++)
+		error = pl_copy_stream(&merge->copy, streams->pdata[i]);
+	return error;
+}
+
+/* The distinct values that the traces give @key, in their order. */
+static int join_property(struct merge *merge, const char *key)
+{
+	g_autoptr(GPtrArray) values = g_ptr_array_new();
+	g_autofree char *joined = NULL;
+
+	if (g_str_equal(key, PERFLOOM_PROPERTY_REALTIME_OFFSET) ||
+	    g_str_equal(key, PERFLOOM_PROPERTY_DAMAGE))
+		return 0;
+	for (size_t i = 0; i < merge->count; i++) {
+		const char *value = perfloom_trace_property(merge->inputs[i].trace, key);
+
+		if (value && !g_ptr_array_find_with_equal_func(values, value, g_str_equal, NULL))
+			g_ptr_array_add(values, (char *)value);
+	}
+	g_ptr_array_add(values, NULL);
+	joined = g_strjoinv(g_str_equal(key, PERFLOOM_PROPERTY_OMISSIONS) ? "\n" : ", ",
+			    (char **)values->pdata);
+	return perfloom_writer_set_property(merge->copy.writer, key, joined);
+}
+
+static int write_properties(struct merge *merge)
+{
+	g_autoptr(GHashTable) joined = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GString) parts = g_string_new(NULL);
+	g_autoptr(GString) damages = g_string_new(NULL);
+	int error = 0;
+
+	for (struct pl_rebase *input = merge->inputs; input < merge->inputs + merge->count;
+	     input++) {
+		const char *key, *damage = perfloom_trace_damage(input->trace);
+
+		for (size_t i = 0; !error && (key = perfloom_trace_property_key(input->trace, i));
+		     i++)
+			error = g_hash_table_add(joined, (char *)key) ? join_property(merge, key) :
+									0;
+		g_string_append_printf(parts,
+				       "%s%s: host %s, moved by %" PRIu64 " ns, CPUs from %u",
+				       parts->len ? "\n" : "", input->name, input->host,
+				       input->shift_ns, input->first_cpu);
+		if (damage)
+			g_string_append_printf(damages, "%s%s: %s", damages->len ? "; " : "",
+					       input->name, damage);
+	}
+	if (!error && damages->len)
+		error = perfloom_writer_set_property(merge->copy.writer, PERFLOOM_PROPERTY_DAMAGE,
+						     damages->str);
+	return error ?:
+		       perfloom_writer_set_property(merge->copy.writer, PERFLOOM_PROPERTY_MERGED,
+						    parts->str);
+}
+
+static void add_input(struct merge *merge, size_t index, struct perfloom_trace *trace)
+{
+	g_autofree char *numbered = g_strdup_printf("trace %zu", index + 1);
+	const char *name = merge->options.names ? merge->options.names[index] :
+						  g_string_chunk_insert(merge->texts, numbered);
+	struct pl_rebase *input = &merge->inputs[index];
+	struct perfloom_stream *stream;
+
+	*input = (struct pl_rebase){
+		.trace = trace,
+		.name = name,
+		.host = perfloom_trace_property(trace, PERFLOOM_PROPERTY_HOST) ?: name,
+		.threads = g_hash_table_new(NULL, NULL),
+		.next_thread = &merge->next_thread,
+		.stream_names = g_hash_table_new(g_str_hash, g_str_equal),
+	};
+	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++)
+		place_stream(merge, input, stream);
+}
+
+static int run(struct merge *merge)
+{
+	const char *threads_name = perfloom_builtin_schema(PERFLOOM_BUILTIN_THREADS)->name;
+	struct group *threads = g_hash_table_lookup(merge->groups_by_name, threads_name);
+	int error = align(merge) ?: separate_hosts(merge);
+
+	/* Threads first, so that their new numbers follow their introductions. */
+	if (!error && threads)
+		error = copy_group(merge, threads);
+	for (size_t i = 0; !error && i < merge->groups->len; i++) {
+		if (merge->groups->pdata[i] != threads)
+			error = copy_group(merge, merge->groups->pdata[i]);
+	}
+	return error ?: write_properties(merge);
+}
+
+int perfloom_trace_merge(struct perfloom_trace *const *traces, size_t count,
+			 struct perfloom_writer *writer,
+			 const struct perfloom_merge_options *options)
+{
+	struct merge merge = { .count = count, .next_thread = PERFLOOM_THREAD_FIRST };
+	int error = pl_import_options(&merge.options, options);
+
+	if (error)
+		return error;
+	if (!count || count > UINT16_MAX)
+		return pl_error(-EINVAL, "a merge takes 1 to 65,535 traces");
+	if (merge.options.alignment > PERFLOOM_ALIGN_START)
+		return pl_error(-EINVAL, "there is no alignment %u", merge.options.alignment);
+	merge.copy = (struct pl_copy){ .writer = writer,
+				       .progress = merge.options.progress,
+				       .progress_data = merge.options.progress_data };
+	merge.inputs = g_new(struct pl_rebase, count);
+	merge.groups = g_ptr_array_new_with_free_func(free_group);
+	merge.groups_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	merge.texts = g_string_chunk_new(1024);
+	for (size_t i = 0; i < count; i++)
+		add_input(&merge, i, traces[i]);
+
+	error = run(&merge);
+	for (size_t i = 0; i < count; i++) {
+		g_hash_table_unref(merge.inputs[i].threads);
+		g_hash_table_unref(merge.inputs[i].stream_names);
+	}
+	g_hash_table_unref(merge.groups_by_name);
+	g_ptr_array_unref(merge.groups);
+	g_string_chunk_free(merge.texts);
+	g_free(merge.inputs);
+	return error;
+}
