@@ -162,8 +162,9 @@ function track(boxes, view, zoom) {
 		const to = Math.min(box.start + box.length, view.to);
 		if (to < from || (to === from && box.length))
 			continue;
-		const shape = make("div", `box ${box.state ?? "region"}`,
-			to - from > width / 50 ? box.text : "");
+		// Cut short, "running" and "runnable" would read alike.
+		const hasRoom = to - from > width / (box.state ? 16 : 50);
+		const shape = make("div", `box ${box.state ?? "region"}`, hasRoom ? box.text : "");
 		shape.title = box.hint;
 		shape.style.left = percent(from - view.from, width);
 		shape.style.width = percent(to - from, width);
