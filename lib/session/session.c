@@ -168,7 +168,7 @@ static int start_backend(struct perfloom_session *session,
 		return err;
 
 	if (!options->no_scheduler)
-		pl_session_omit(session, "who woke a blocked thread: that needs the module, but %s",
+		pl_session_omit(session, "who woke a blocked thread, since %s",
 				perfloom_error_message());
 	return pl_portable_create(session, &request, &rules);
 }
