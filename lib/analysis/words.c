@@ -118,10 +118,17 @@ static void append_preemption(GString *out, const struct perfloom_finding *findi
 	for (size_t i = 0; i < finding->nr_rivals; i++)
 		rivals_ns += finding->rivals[i].total_ns;
 	g_string_append_printf(out, "runnable %s, ", duration_text(ns));
-	if (rivals_ns > ns / 2)
-		append_thread(g_string_append(out, "preempted by "), &finding->rivals->thread);
-	else
+	if (rivals_ns <= ns / 2) {
 		g_string_append(out, "waiting for a CPU");
+		return;
+	}
+	g_string_append(out, "preempted by ");
+	if (finding->rivals->thread.number == PERFLOOM_THREAD_OUTSIDE)
+		g_string_append(out, "threads outside the trace");
+	else
+		append_thread(out, &finding->rivals->thread);
+	if (finding->rivals->total_ns <= rivals_ns / 3 * 2)
+		g_string_append(out, " and others");
 }
 
 static void append_blocking(GString *out, const struct perfloom_finding *finding)

@@ -166,10 +166,11 @@ TEST_F(commands, a_guess_is_marked_and_is_no_waker)
 		"tracectl explain portable.loom commit",
 		"commit, 29.1 ms (ran once): blocked 29.1 ms, perhaps waiting for thread b in region flush\n"
 		"    thread a (tid 102) at +0.001000s: running 0 ns, runnable 0 ns, blocked 29.1 ms\n"
-		"    a guess, from timing alone: thread b left region flush as the sleep ended\n"
+
 		"\n"
 		"This trace has no wake-ups, so a sleep counts as blocked until the thread runs again.\n"
-		"Naming wakers, timers and devices needs the module: see 'tracectl doctor'.\n");
+		"Naming wakers, timers and devices needs the module: see 'tracectl doctor'.\n"
+		"\"Perhaps\" is a guess from timing alone: that region ended as the sleep did.\n");
 	RUN_JSON("tracectl explain portable.loom commit");
 	EXPECT_JSON("[ ]", "/instances/0/woken_by");
 	EXPECT_JSON("flush", "/instances/0/guess/region");

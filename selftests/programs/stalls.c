@@ -25,7 +25,7 @@ static pthread_mutex_t journal = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t catalogue = PTHREAD_MUTEX_INITIALIZER;
 static sem_t helper_ready, request_begun;
 static atomic_bool hog_done;
-static int to_storage[2], from_storage[2];
+static int to_process[2], from_process[2];
 
 static void check(bool good, const char *what)
 {
@@ -114,26 +114,52 @@ static void take_journal(void)
 	pthread_mutex_unlock(&journal);
 }
 
-static void start_storage(void)
+static void send_byte(const int *pipe_ends)
+{
+	check(write(pipe_ends[1], "", 1) == 1, "write");
+}
+
+static void receive_byte(const int *pipe_ends)
 {
 	char byte;
 
-	check(!pipe(to_storage) && !pipe(from_storage), "pipe");
-	if (fork())
+	check(read(pipe_ends[0], &byte, 1) == 1, "read");
+}
+
+/* Like fork(), but the parent waits until the child is ready, and the child until it is asked. */
+static pid_t start_process(const char *name)
+{
+	pid_t child;
+
+	check(!pipe(to_process) && !pipe(from_process), "pipe");
+	child = fork();
+	check(child >= 0, "fork");
+	if (child) {
+		receive_byte(from_process);
+		return child;
+	}
+	pthread_setname_np(pthread_self(), name);
+	perfloom_mark("ready");
+	send_byte(from_process);
+	receive_byte(to_process);
+	return 0;
+}
+
+static void start_storage(void)
+{
+	if (start_process("storage"))
 		return;
-	pthread_setname_np(pthread_self(), "storage");
-	check(read(to_storage[0], &byte, 1) == 1, "read");
 	perfloom_push("seek");
 	doze();
 	perfloom_pop();
-	_exit(write(from_storage[1], &byte, 1) != 1);
+	send_byte(from_process);
+	_exit(0);
 }
 
 static void ask_storage(void)
 {
-	char byte = 0;
-
-	check(write(to_storage[1], &byte, 1) == 1 && read(from_storage[0], &byte, 1) == 1, "pipe");
+	send_byte(to_process);
+	receive_byte(from_process);
 }
 
 static void *asking_writer(void *unused)
@@ -172,12 +198,18 @@ static void *deadlocked_writer(void *unused)
 	return unused;
 }
 
+static void start_watchdog(void)
+{
+	take_catalogue();
+	if (start_process("watchdog"))
+		return;
+	doze();
+	_exit(kill(getppid(), SIGTERM));
+}
+
 static void deadlock(void)
 {
-	if (!fork()) {
-		doze();
-		_exit(kill(getppid(), SIGTERM));
-	}
+	send_byte(to_process);
 	take_journal();
 }
 
@@ -194,7 +226,7 @@ static const struct plot {
 	{ "preempted", give_way, hog, keep_to_one_cpu },
 	{ "mutex", take_journal, sleeping_writer, NULL },
 	{ "chain", take_journal, asking_writer, start_storage },
-	{ "deadlock", deadlock, deadlocked_writer, take_catalogue },
+	{ "deadlock", deadlock, deadlocked_writer, start_watchdog },
 };
 
 static void serve(int request, const struct plot *plot)

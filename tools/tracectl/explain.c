@@ -18,6 +18,7 @@ struct page {
 	const struct perfloom_report *report;
 	bool started;
 	bool needs_module;
+	bool has_guess; /* in a headline */
 };
 
 static bool is_minor(uint64_t ns, const struct perfloom_finding *finding)
@@ -159,7 +160,9 @@ static void print_waits(struct page *page, const struct perfloom_finding *findin
 		if (!(finding->instance->thread.flags & PERFLOOM_THREAD_WOKEN))
 			page->needs_module = true;
 	}
-	if (finding->guess && !is_minor(finding->waits[0]->blocked_ns, finding))
+	if (finding->guess && finding->cause == PERFLOOM_CAUSE_BLOCKED)
+		page->has_guess = true;
+	else if (finding->guess && !is_minor(finding->waits[0]->blocked_ns, finding))
 		print_line(
 			stdout,
 			INDENT
@@ -264,6 +267,8 @@ static void print_as_text(const struct perfloom_report *report,
 	if (page.needs_module)
 		puts("\nThis trace has no wake-ups, so a sleep counts as blocked until the thread runs again.\n"
 		     "Naming wakers, timers and devices needs the module: see 'tracectl doctor'.");
+	if (page.needs_module && page.has_guess)
+		puts("\"Perhaps\" is a guess from timing alone: that region ended as the sleep did.");
 }
 
 static int explain(const struct perfloom_report *report, const char *region)
