@@ -38,7 +38,7 @@ static size_t widen(struct perfloom_histogram *histogram, uint64_t value)
 	return count > old_count ? (count - old_count) * sizeof(*slots) : 0;
 }
 
-size_t pl_histogram_store(struct perfloom_histogram *histogram, uint64_t value)
+static size_t store(struct perfloom_histogram *histogram, uint64_t value)
 {
 	uint64_t count = histogram->count;
 	size_t grown = 0;
@@ -56,6 +56,19 @@ size_t pl_histogram_store(struct perfloom_histogram *histogram, uint64_t value)
 		grown = MAX(count, 1) * sizeof(uint64_t);
 	}
 	histogram->slots[count] = value;
+	return grown;
+}
+
+size_t pl_histogram_add(struct perfloom_histogram *histogram, uint64_t value)
+{
+	uint64_t *bucket = pl_histogram_bucket(histogram, value);
+	size_t grown = 0;
+
+	if (bucket)
+		++*bucket;
+	else
+		grown = store(histogram, value);
+	pl_histogram_note(histogram, value);
 	return grown;
 }
 

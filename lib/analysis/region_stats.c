@@ -27,8 +27,13 @@ struct collector {
 	GPtrArray *spare_totals;
 };
 
-static struct pl_region_stats *add_stats(struct collector *collector, struct pl_name *name)
+/* NULL if the pass must start again, with folded names. */
+static inline struct pl_region_stats *get_stats(struct collector *collector, struct pl_name *name)
 {
+	if (G_LIKELY(name->data))
+		return name->data;
+	if (collector->names->overflowed && collector->may_fold)
+		return NULL;
 	name->data = g_new0(struct pl_region_stats, 1);
 	collector->bytes += sizeof(struct pl_region_stats);
 	return name->data;
@@ -136,41 +141,36 @@ static inline void pass_on(struct collector *collector, struct pl_thread *thread
 		add_to_stats(region->name->data, totals);
 }
 
-static inline void count_finished(struct collector *collector, struct pl_region_stats *stats,
-				  struct pl_thread *thread, uint64_t now)
+static void count_totals(struct collector *collector, struct pl_region_stats *stats,
+			 struct pl_thread *thread, uint64_t now)
 {
 	const struct pl_region *region = pl_innermost_region(thread);
 	struct perfloom_states states = pl_region_states(thread, region, now);
-	uint64_t duration = now - region->start_ns;
 	struct totals totals;
 
-	collector->bytes += pl_histogram_add(&stats->durations, duration);
-	stats->summary.self_ns += duration - region->children_ns;
-	stats->summary.recursive += region->same_name != 0;
-
-	totals.total_ns = duration;
+	totals.total_ns = now - region->start_ns;
 	totals.states_unknown = !pl_states_known(&states);
 	totals.known_states = totals.states_unknown ? (struct perfloom_states){ 0 } : states;
 	totals.nr_counters = 0;
-	if (thread->nr_notes > region->first_note)
-		count_counters(collector, stats, thread, &totals);
+	count_counters(collector, stats, thread, &totals);
 	pass_on(collector, thread, region, &totals);
 }
 
-static int count_instance(void *data, struct pl_thread *thread, uint64_t now,
-			  enum perfloom_ending ending)
+static G_GNUC_NO_INLINE int count_any_instance(struct collector *collector,
+					       struct pl_thread *thread, uint64_t now,
+					       enum perfloom_ending ending)
 {
-	struct collector *collector = data;
 	const struct pl_region *region = pl_innermost_region(thread);
-	struct pl_region_stats *stats = region->name->data;
+	struct pl_region_stats *stats = get_stats(collector, region->name);
+	uint64_t duration = now - region->start_ns;
 
-	if (G_UNLIKELY(!stats)) {
-		if (collector->names->overflowed && collector->may_fold)
-			return -ERESTART;
-		stats = add_stats(collector, region->name);
-	}
-	if (G_LIKELY(ending == PERFLOOM_ENDING_FINISHED)) {
-		count_finished(collector, stats, thread, now);
+	if (!stats)
+		return -ERESTART;
+	if (ending == PERFLOOM_ENDING_FINISHED) {
+		stats->summary.self_ns += duration - region->children_ns;
+		stats->summary.recursive += region->same_name != 0;
+		count_totals(collector, stats, thread, now);
+		collector->bytes += pl_histogram_add(&stats->durations, duration);
 	} else {
 		stats->summary.unfinished++;
 		if (region->data)
@@ -178,6 +178,86 @@ static int count_instance(void *data, struct pl_thread *thread, uint64_t now,
 	}
 	if (region->data)
 		g_ptr_array_add(collector->spare_totals, region->data);
+	return collector->bytes > collector->max_bytes ? -ERESTART : 0;
+}
+
+/* Most instances finish, with no recursion and no counters, and fit their histogram as it is. */
+static int count_instance(void *data, struct pl_thread *thread, uint64_t now,
+			  enum perfloom_ending ending)
+{
+	const struct pl_region *region = pl_innermost_region(thread);
+	struct pl_region_stats *stats = region->name->data;
+	uint64_t duration = now - region->start_ns;
+	uint64_t self = duration - region->children_ns;
+	struct perfloom_states states;
+	uint64_t *bucket;
+
+	if (G_UNLIKELY(ending != PERFLOOM_ENDING_FINISHED || !stats || region->same_name ||
+		       region->data || thread->nr_notes > region->first_note))
+		return count_any_instance(data, thread, now, ending);
+	bucket = pl_histogram_bucket(&stats->durations, duration);
+	if (G_UNLIKELY(!bucket))
+		return count_any_instance(data, thread, now, ending);
+
+	states = pl_region_states(thread, region, now);
+	if (pl_states_known(&states))
+		add_states(&stats->summary.known_states, &states);
+	else
+		stats->states_unknown = true;
+	stats->summary.total_ns += duration;
+	stats->summary.self_ns += self;
+	pl_histogram_note(&stats->durations, duration);
+	++*bucket;
+	return 0;
+}
+
+static void leave_running_time(struct collector *collector, struct pl_region *outer, uint64_t ns,
+			       bool known)
+{
+	struct totals *waiting = outer->data ?: new_totals(collector);
+
+	outer->data = waiting;
+	waiting->total_ns += ns;
+	waiting->known_states.running_ns += known ? ns : 0;
+	waiting->states_unknown |= !known;
+}
+
+static int count_forest(void *data, struct pl_thread *thread, const struct pl_forest *forest)
+{
+	const struct pl_window *window = forest->window;
+	struct collector *collector = data;
+	bool known = thread->trust;
+
+	for (size_t i = 0; i < forest->count; i++) {
+		size_t begin = forest->regions[i], end = window->ends[begin];
+		struct pl_name *name = pl_batch_name(forest->names, window->entries[begin].name);
+		struct pl_region_stats *stats = get_stats(collector, name);
+		uint64_t duration = window->times[end] - window->times[begin], counted, *bucket;
+		uint16_t outer = pl_find_open_region(thread, name);
+		bool inner;
+
+		if (G_UNLIKELY(!stats))
+			return -ERESTART;
+		inner = window->serial + begin < stats->covered_until;
+		counted = duration & ((uint64_t)inner - 1);
+		stats->covered_until = MAX(stats->covered_until, window->serial + end);
+		stats->summary.recursive += inner | (outer != 0);
+		stats->summary.self_ns += window->self_ns[begin];
+		if (G_UNLIKELY(outer)) {
+			leave_running_time(collector, &thread->regions[outer - 1], counted, known);
+		} else {
+			stats->summary.total_ns += counted;
+			stats->summary.known_states.running_ns += known ? counted : 0;
+			stats->states_unknown |= !known;
+		}
+		bucket = pl_histogram_bucket(&stats->durations, duration);
+		if (G_LIKELY(bucket)) {
+			pl_histogram_note(&stats->durations, duration);
+			++*bucket;
+		} else {
+			collector->bytes += pl_histogram_add(&stats->durations, duration);
+		}
+	}
 	return collector->bytes > collector->max_bytes ? -ERESTART : 0;
 }
 
@@ -205,6 +285,7 @@ static int collect(struct pl_report *report, struct collector *collector)
 {
 	static const struct pl_observer observer = {
 		.region_ends = count_instance,
+		.forest = count_forest,
 		.thread_ends = count_thread,
 	};
 	struct pl_replay *replay = pl_replay_new(&report->source, &observer, collector);

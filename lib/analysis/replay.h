@@ -7,6 +7,7 @@
 #define PL_ANALYSIS_REPLAY_H
 
 #include "analysis/thread.h"
+#include "analysis/window.h"
 
 #define PL_MAX_COUNTERS 32
 
@@ -20,6 +21,14 @@ struct pl_stretch {
 	bool pending; /* the replay ended first */
 };
 
+/* Regions of a window that began and ended inside a thread's innermost one, in one state. */
+struct pl_forest {
+	const struct pl_window *window;
+	const uint16_t *regions; /* in the order that they began */
+	size_t count;
+	struct pl_batch_names *names;
+};
+
 struct pl_replay;
 
 /* Each member may be NULL. With no @region_ends, regions are not read at all. */
@@ -28,6 +37,8 @@ struct pl_observer {
 	void (*region_begins)(void *data, struct pl_thread *thread);
 	int (*region_ends)(void *data, struct pl_thread *thread, uint64_t now,
 			   enum perfloom_ending ending);
+	/* Takes most regions off those two, for an observer that needs no details and no order. */
+	int (*forest)(void *data, struct pl_thread *thread, const struct pl_forest *forest);
 	void (*stretch_ends)(void *data, struct pl_thread *thread,
 			     const struct pl_stretch *stretch);
 	/* Once for each thread, at its exit or at the replay's end. */

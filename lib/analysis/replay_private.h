@@ -21,6 +21,7 @@ struct pl_replay {
 	struct pl_batch_names counters;
 	size_t held_bytes; /* by open regions */
 	uint64_t over_limit;
+	struct pl_window window;
 
 	/* A new epoch makes every thread's state unknown, at no cost for each thread. */
 	uint64_t epoch;

@@ -8,6 +8,10 @@
 #define MAX_HELD_BYTES (48u << 20)
 /* A thread's regions are given up to save memory only if there are more than this. */
 #define SMALL_DEPTH 2
+/* A shorter window does not pay, so after a few of them some records go without. */
+#define SHORT_WINDOW 8
+#define SHORT_WINDOWS_IN_A_ROW 8
+#define RECORDS_WITHOUT_WINDOW 1024
 
 static size_t note_text_bytes(const struct pl_note *note)
 {
@@ -88,7 +92,8 @@ int pl_regions_abandon(struct pl_replay *replay, struct pl_thread *thread, uint3
 }
 
 /* Giving up the whole stack is safe: ends that find it empty are ignored. */
-static int make_room(struct pl_replay *replay, struct pl_thread *thread, uint64_t now)
+static G_GNUC_NO_INLINE int make_room(struct pl_replay *replay, struct pl_thread *thread,
+				      uint64_t now)
 {
 	int error = 0;
 
@@ -105,7 +110,8 @@ static int make_room(struct pl_replay *replay, struct pl_thread *thread, uint64_
 	return error;
 }
 
-static void note_text(struct pl_replay *replay, struct pl_thread *thread, int kind, uint32_t string)
+static G_GNUC_NO_INLINE void note_text(struct pl_replay *replay, struct pl_thread *thread, int kind,
+				       uint32_t string)
 {
 	char *text = pl_string_copy(&replay->names.strings[string]);
 
@@ -117,10 +123,8 @@ static inline void begin_region(struct pl_replay *replay, struct pl_thread *thre
 {
 	struct pl_name *name = pl_batch_name(&replay->names, entry->name);
 	uint16_t *innermost = &thread->innermost[name->id % PL_NAME_BUCKETS];
-	uint16_t same_name = *innermost;
+	uint16_t same_name = pl_find_open_region(thread, name);
 
-	while (same_name && thread->regions[same_name - 1].name != name)
-		same_name = thread->regions[same_name - 1].same_bucket;
 	thread->regions[thread->depth++] = (struct pl_region){
 		.name = name,
 		.start_ns = now,
@@ -149,8 +153,8 @@ static bool has_room_for_note(const struct pl_replay *replay, const struct pl_th
 	       replay->held_bytes <= MAX_HELD_BYTES;
 }
 
-static void note_argument(struct pl_replay *replay, struct pl_thread *thread,
-			  const struct perfloom_region_entry *entry)
+static G_GNUC_NO_INLINE void note_argument(struct pl_replay *replay, struct pl_thread *thread,
+					   const struct perfloom_region_entry *entry)
 {
 	struct pl_note note = {
 		.kind = PL_NOTE_ARGUMENT,
@@ -170,8 +174,8 @@ static void note_argument(struct pl_replay *replay, struct pl_thread *thread,
 	add_note(replay, thread, note);
 }
 
-static void note_counter(struct pl_replay *replay, struct pl_thread *thread,
-			 const struct perfloom_region_entry *entry)
+static G_GNUC_NO_INLINE void note_counter(struct pl_replay *replay, struct pl_thread *thread,
+					  const struct perfloom_region_entry *entry)
 {
 	struct pl_note note = {
 		.kind = PL_NOTE_COUNTER,
@@ -213,35 +217,114 @@ static inline int apply_entry(struct pl_replay *replay, struct pl_thread *thread
 	return 0;
 }
 
-int pl_regions_apply(struct pl_replay *replay, const struct perfloom_run *run)
+/* Finds the record's thread, and brings its state and its stack up to the record. */
+static G_GNUC_NO_INLINE int prepare(struct pl_replay *replay,
+				    const struct perfloom_region_entry *entry, uint64_t now,
+				    struct pl_thread **thread)
+{
+	int error = pl_replay_get_thread(replay, entry->thread, thread);
+
+	if (error)
+		return error;
+	if ((*thread)->steady_epoch != replay->epoch)
+		pl_state_sight(replay, *thread, now);
+	if (!entry->abandoned)
+		return 0;
+	return pl_regions_abandon(replay, *thread, entry->abandoned, now, PERFLOOM_ENDING_LOST);
+}
+
+static int apply_singly(struct pl_replay *replay, const struct perfloom_run *run)
 {
 	const struct perfloom_region_entry *entries = run->batch->entries;
-	const uint64_t *times = run->batch->times;
-	int error;
+	const struct perfloom_region_entry *entry = entries + run->begin, *end = entries + run->end;
+	const uint64_t *time = run->batch->times + run->begin;
 
-	for (size_t i = run->begin, end = run->end; i < end; i++) {
-		const struct perfloom_region_entry *entry = &entries[i];
-		struct pl_thread *thread = replay->cache[entry->thread % PL_THREAD_CACHE];
+	while (entry < end) {
+		uint32_t number = entry->thread;
+		struct pl_thread *thread = replay->cache[number % PL_THREAD_CACHE];
+		const struct perfloom_region_entry *limit = end;
+		int error;
 
-		if (G_UNLIKELY(!thread || thread->identity.number != entry->thread)) {
+		if (G_UNLIKELY(!thread || thread->identity.number != number || entry->abandoned ||
+			       thread->steady_epoch != replay->epoch)) {
 			struct pl_thread *found;
 
-			error = pl_replay_get_thread(replay, entry->thread, &found);
+			error = prepare(replay, entry, *time, &found);
 			if (error)
 				return error;
 			thread = found;
+			limit = entry + 1;
 		}
-		if (G_UNLIKELY(thread->steady_epoch != replay->epoch))
-			pl_state_sight(replay, thread, times[i]);
-		if (G_UNLIKELY(entry->abandoned)) {
-			error = pl_regions_abandon(replay, thread, entry->abandoned, times[i],
-						   PERFLOOM_ENDING_LOST);
-			if (error)
+		do {
+			error = apply_entry(replay, thread, entry++, *time++);
+			if (G_UNLIKELY(error))
 				return error;
-		}
-		error = apply_entry(replay, thread, entry, times[i]);
-		if (G_UNLIKELY(error))
-			return error;
+		} while (entry < limit && entry->thread == number && !entry->abandoned);
+	}
+	return 0;
+}
+
+/* Between the regions that stay open, and so join the stack, lie forests of finished ones. */
+static int apply_window(struct pl_replay *replay, struct pl_thread *thread)
+{
+	const struct pl_window *window = &replay->window;
+	struct pl_forest forest = { window, window->begins, .names = &replay->names };
+	size_t from = 0;
+	int error = 0;
+
+	for (size_t level = 0; level <= window->nr_open && !error; level++) {
+		bool last = level == window->nr_open;
+		size_t to = last ? window->count : window->open[level + 1];
+		uint64_t span_ns = window->times[to - last] - window->times[from - (level > 0)];
+
+		forest.count = (to - from) / 2;
+		if (thread->depth)
+			pl_innermost_region(thread)->children_ns +=
+				span_ns - window->self_ns[window->open[level]];
+		if (forest.count)
+			error = replay->observer.forest(replay->data, thread, &forest);
+		if (!error && !last)
+			error = apply_entry(replay, thread, &window->entries[to],
+					    window->times[to]);
+		forest.regions += forest.count + !last;
+		from = to + 1;
+	}
+	return error;
+}
+
+/* Returns how many records it took from @begin on, or a negative errno. */
+static int try_window(struct pl_replay *replay, const struct perfloom_run *run, size_t begin)
+{
+	const struct perfloom_region_entry *entries = run->batch->entries;
+	struct pl_thread *thread;
+
+	if (begin == run->end)
+		return 0;
+	thread = pl_replay_find_thread(replay, entries[begin].thread);
+	if (!thread || thread->steady_epoch != replay->epoch)
+		return 0;
+	pl_window_fill(&replay->window, entries + begin, run->batch->times + begin,
+		       run->end - begin);
+	return replay->window.count ? apply_window(replay, thread) ?: (int)replay->window.count : 0;
+}
+
+int pl_regions_apply(struct pl_replay *replay, const struct perfloom_run *run)
+{
+	struct perfloom_run part = *run;
+	unsigned int short_windows = 0;
+
+	if (!replay->observer.forest || run->end - run->begin < SHORT_WINDOW)
+		return apply_singly(replay, run);
+	while (part.begin < run->end) {
+		size_t count = short_windows == SHORT_WINDOWS_IN_A_ROW ? RECORDS_WITHOUT_WINDOW : 1;
+		int taken;
+
+		part.end = MIN(part.begin + count, run->end);
+		taken = apply_singly(replay, &part) ?: try_window(replay, run, part.end);
+		if (taken < 0)
+			return taken;
+		short_windows = taken < SHORT_WINDOW && count == 1 ? short_windows + 1 : 0;
+		part.begin = part.end + taken;
 	}
 	return 0;
 }

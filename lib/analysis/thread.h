@@ -91,6 +91,17 @@ static inline struct pl_region *pl_innermost_region(const struct pl_thread *thre
 	return &thread->regions[thread->depth - 1];
 }
 
+/* 1 + the depth of the innermost open region that has @name, or 0. */
+static inline uint16_t pl_find_open_region(const struct pl_thread *thread,
+					   const struct pl_name *name)
+{
+	uint16_t place = thread->innermost[name->id % PL_NAME_BUCKETS];
+
+	while (place && thread->regions[place - 1].name != name)
+		place = thread->regions[place - 1].same_bucket;
+	return place;
+}
+
 static inline struct perfloom_states pl_unknown_states(void)
 {
 	return (struct perfloom_states){ PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN, PERFLOOM_UNKNOWN };

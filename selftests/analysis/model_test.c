@@ -25,6 +25,7 @@ struct model {
 	struct synthetic *script;
 	uint64_t now;
 	bool losing;
+	int burst; /* the most records of regions that a thread writes in a row */
 	enum state states[NR_THREADS];
 	int innermost[NR_THREADS], depths[NR_THREADS];
 	struct instance instances[DURATION];
@@ -79,7 +80,7 @@ static void pop(struct model *model, int thread, bool finished)
 
 static void write_region(struct model *model, int thread)
 {
-	int abandoned = model->depths[thread] && !pick(model, 12);
+	int abandoned = model->depths[thread] && !pick(model, 12 * model->burst);
 	int name = pick(model, NR_NAMES);
 
 	if (abandoned)
@@ -117,6 +118,10 @@ static void step(struct model *model, int thread)
 		schedule(model, thread, "sleep", RUNNABLE);
 	} else {
 		write_region(model, thread);
+		for (int more = pick(model, model->burst); more && model->now < DURATION; more--) {
+			pass_time(model);
+			write_region(model, thread);
+		}
 	}
 }
 
@@ -170,10 +175,12 @@ static uint64_t self_time(const struct model *model, const struct instance *inst
 	return self;
 }
 
-static bool is_inside_its_own_name(const struct model *model, const struct instance *instance)
+static bool is_inside_its_own_name(const struct model *model, const struct instance *instance,
+				   bool finished)
 {
 	for (int i = instance->parent; i >= 0; i = model->instances[i].parent) {
-		if (model->instances[i].name == instance->name && model->instances[i].finished)
+		if (model->instances[i].name == instance->name &&
+		    (model->instances[i].finished || !finished))
 			return true;
 	}
 	return false;
@@ -182,7 +189,8 @@ static bool is_inside_its_own_name(const struct model *model, const struct insta
 static void check_region(struct __test_metadata *_metadata, const struct model *model, int name,
 			 const struct perfloom_region_summary *region)
 {
-	uint64_t sums[BLOCKED + 1] = {}, count = 0, unfinished = 0, self = 0, max = 0;
+	uint64_t sums[BLOCKED + 1] = {}, count = 0, unfinished = 0, recursive = 0, self = 0,
+				max = 0;
 	bool known = true;
 
 	for (const struct instance *instance = model->instances;
@@ -191,13 +199,15 @@ static void check_region(struct __test_metadata *_metadata, const struct model *
 		if (instance->name != name || !instance->finished)
 			continue;
 		count++;
+		recursive += is_inside_its_own_name(model, instance, false);
 		self += self_time(model, instance);
 		max = MAX(max, instance->end - instance->start);
-		if (!is_inside_its_own_name(model, instance))
+		if (!is_inside_its_own_name(model, instance, true))
 			known &= add_states(model, instance, sums);
 	}
 	ASSERT_EQ(count, region->durations.count);
 	ASSERT_EQ(unfinished, region->unfinished);
+	ASSERT_EQ(recursive, region->recursive);
 	ASSERT_EQ(self, region->self_ns);
 	ASSERT_EQ(max, region->durations.max_ns);
 	ASSERT_EQ(sums[RUNNING] + sums[RUNNABLE] + sums[BLOCKED], region->total_ns);
@@ -268,6 +278,7 @@ TEST(reports_and_explanations_agree_with_the_model)
 		FIXTURE_DATA(analysed) state = {};
 
 		model->random = random;
+		model->burst = seed % 3 ? 1 + seed * seed / 4 : 1;
 		check_seed(_metadata, &state, model, seed);
 		analysed_teardown(_metadata, &state, NULL);
 	}

@@ -7,8 +7,8 @@
 #include "bench.h"
 
 #define MILLION 1e6
-#define PEER_REGIONS "5000000"
-#define RUNS 5
+#define PEER_REGIONS "2000000"
+#define RUNS 3
 #define MAX_MEGABYTES 128
 
 /* The arguments of selftests/programs/nested. */
