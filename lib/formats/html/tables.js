@@ -21,7 +21,11 @@ function figureColumn(title, key, text) {
 
 /** @param {string} title @returns {Column} */
 function nameColumn(title) {
-	return { title, key: row => data.names[row.name], cell: row => data.names[row.name] };
+	return {
+		title,
+		key: row => data.names[row.name],
+		cell: row => data.names[row.name] || make("span", "unknown", "no name"),
+	};
 }
 
 /** The durations of some rows on a logarithmic scale: where from 0 to 1 one lies, and round ones.
@@ -92,7 +96,8 @@ function rowDetail(row) {
 	detail.append(factList([
 		...states.map(state => /** @type {Fact} */ ([state, durationText(row[state] ?? 0)])),
 		...row.facts ?? []]));
-	const slow = [...data.slowest, ...data.outliers].find(finding => finding.name === row.name);
+	const slow = [...data.slowest, ...data.outliers, ...data.unfinished]
+		.find(finding => finding.name === row.name);
 	if (slow)
 		detail.append(findingDetails(slow, slow.duration, false));
 	return detail;

@@ -128,8 +128,9 @@ function showInstances() {
 		["Slowest", data.slowest, "The longest instances of any region."],
 		["Unfinished", data.unfinished, "Instances that never ended, longest first."],
 	];
-	// A hang matters more than a finished instance that took less time.
-	if (data.unfinished[0]?.duration > (data.slowest[0]?.duration ?? 0))
+	// A hang comes first, but not a main loop that Ctrl-C ended.
+	const worst = data.outliers[0]?.duration ?? 0;
+	if (data.unfinished.some(({ blocked, duration }) => duration > worst && (blocked ?? 0) > 0.99 * duration))
 		lists.unshift(...lists.splice(-1));
 	showTabs(find("#instances"), lists.filter(list => list[1].length)
 		.map(([title, findings, meaning]) => [title, () => findingList(findings, meaning)]));
