@@ -15,6 +15,12 @@ bool pl_caller_is_privileged(void)
 	return !security_locked_down(LOCKDOWN_PERF);
 }
 
+bool pl_cred_is_privileged(const struct cred *cred)
+{
+	return cred->user_ns == &init_user_ns && (cap_raised(cred->cap_effective, CAP_PERFMON) ||
+						  cap_raised(cred->cap_effective, CAP_SYS_ADMIN));
+}
+
 static bool ids_equal(const struct cred *a, const struct cred *b)
 {
 	return uid_eq(a->uid, b->uid) && uid_eq(a->euid, b->euid) && uid_eq(a->suid, b->suid) &&

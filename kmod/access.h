@@ -7,6 +7,8 @@
 #include <linux/sched.h>
 
 bool pl_caller_is_privileged(void);
+/* By capabilities alone, for a second party beside a caller that was asked in full. */
+bool pl_cred_is_privileged(const struct cred *cred);
 bool pl_cred_may_trace(const struct cred *owner, const struct cred *cred);
 bool pl_creds_equal(const struct cred *a, const struct cred *b);
 

@@ -54,6 +54,8 @@ static bool is_abandoned(const struct pl_attachment *attachment)
 
 static void unhash(struct pl_attachment *attachment)
 {
+	attachment->domain->nr_attachments--;
+	attachment->domain->last_used_ns = ktime_get_ns();
 	hash_del_rcu(&attachment->by_mm);
 	list_add(&attachment->revoking, &revoking);
 }
@@ -168,6 +170,7 @@ int pl_attachment_create(struct pl_domain *domain, struct vm_area_struct *vma)
 	attachment->cred = get_current_cred();
 	attachment->process = get_pid(task_tgid(current));
 	attachment->domain = domain;
+	domain->nr_attachments++;
 	hash_add_rcu(attachments, &attachment->by_mm, (unsigned long)current->mm);
 	return 0;
 

@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 
 #include "devices.h"
+#include "netlink.h"
 #include "sampler.h"
 #include "session.h"
 
@@ -92,6 +93,8 @@ static long open_session(const void __user *argument)
 			atomic_set(&session->has_consumer, 0);
 		pl_session_put(session);
 	}
+	if (consumer)
+		pl_netlink_notify();
 	return fd;
 }
 

@@ -5,10 +5,12 @@
 
 #include <linux/miscdevice.h>
 #include <linux/string.h>
+#include <linux/uaccess.h>
 
 extern struct miscdevice pl_control_device;
 extern struct miscdevice pl_emit_device;
 
 #define pl_is_zero(member) (!memchr_inv(&(member), 0, sizeof(member)))
+#define pl_copy_out(to, answer) (copy_to_user(to, answer, sizeof(*(answer))) ? -EFAULT : 0)
 
 #endif

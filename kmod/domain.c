@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <linux/nospec.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "access.h"
 #include "domain.h"
+#include "eviction.h"
 
 static_assert(sizeof(struct perfloom_rules) == 4096);
 static_assert(offsetof(struct perfloom_domain, writers) == 6144);
@@ -39,7 +39,7 @@ static struct pl_domain *look_up(struct pl_session *session, const struct pl_dom
 	u32 i;
 
 	lockdep_assert_held(&pl_lock);
-	for (i = 0; i < session->nr_domains; i++) {
+	for (i = 0; i < session->nr_live_domains; i++) {
 		struct pl_domain *domain = session->domains[i];
 
 		if (domain->pid_ns == key->pid_ns && domain->dumpable == key->dumpable &&
@@ -68,7 +68,7 @@ static struct pl_domain *create(struct pl_session *session, const struct pl_doma
 	struct pl_domain *domain;
 	int err;
 
-	if (session->nr_domains == PL_MAX_DOMAINS)
+	if (session->nr_live_domains == PERFLOOM_MAX_DOMAINS)
 		return ERR_PTR(-ENOSPC);
 	domain = kzalloc(sizeof(*domain), GFP_KERNEL);
 	if (!domain)
@@ -89,10 +89,23 @@ static struct pl_domain *create(struct pl_session *session, const struct pl_doma
 	header->rules = session->rules;
 	header->live = 1;
 
-	session->domains[session->nr_domains] = domain;
-	/* Pairs with the acquire in pl_domain_at(). */
-	smp_store_release(&session->nr_domains, session->nr_domains + 1);
+	kref_init(&domain->references);
+	domain->index = session->nr_domains;
+	session->domains[session->nr_live_domains++] = domain;
+	WRITE_ONCE(session->nr_domains, session->nr_domains + 1);
 	wake_up_interruptible_all(&session->rings.readers);
+	return domain;
+}
+
+static struct pl_domain *create_in_place_of_old(struct pl_session *session,
+						const struct pl_domain *key)
+{
+	struct pl_domain *domain;
+
+	pl_evict_surplus(session);
+	do
+		domain = create(session, key);
+	while (IS_ERR(domain) && pl_evict_for_room(session, key->cred->uid, PTR_ERR(domain)));
 	return domain;
 }
 
@@ -103,24 +116,85 @@ struct pl_domain *pl_domain_get(struct pl_session *session, struct task_struct *
 
 	if (err)
 		return ERR_PTR(err);
-	domain = look_up(session, &key) ?: create(session, &key);
+	domain = look_up(session, &key) ?: create_in_place_of_old(session, &key);
+	if (!IS_ERR(domain))
+		domain->last_used_ns = ktime_get_ns();
 	put_identity(&key);
 	return domain;
 }
 
+/* A probe that found its last attachment may still read its identity, all of which RCU frees. */
+static void free_domain(struct kref *references)
+{
+	struct pl_domain *domain = container_of(references, struct pl_domain, references);
+
+	pl_area_free(&domain->memory);
+	put_identity(domain);
+	kfree_rcu(domain, rcu);
+}
+
+void pl_domain_put(struct pl_domain *domain)
+{
+	kref_put(&domain->references, free_domain);
+}
+
+void pl_domain_remove(struct pl_domain *domain)
+{
+	struct pl_session *session = domain->session;
+	u32 i, kept = 0;
+
+	lockdep_assert_held(&pl_lock);
+	for (i = 0; i < session->nr_live_domains; i++) {
+		if (session->domains[i] != domain)
+			session->domains[kept++] = session->domains[i];
+	}
+	session->nr_live_domains = kept;
+	WRITE_ONCE(session->nr_evicted, session->nr_evicted + 1);
+	pl_domain_put(domain);
+}
+
 struct pl_domain *pl_domain_at(struct pl_session *session, unsigned long index)
 {
-	/* Pairs with the release in create(). */
-	if (index >= smp_load_acquire(&session->nr_domains))
-		return NULL;
-	return session->domains[array_index_nospec(index, PL_MAX_DOMAINS)];
+	struct pl_domain *domain = NULL;
+	u32 i;
+
+	mutex_lock(&pl_lock);
+	for (i = 0; i < session->nr_live_domains && !domain; i++) {
+		if (session->domains[i]->index == index) {
+			domain = session->domains[i];
+			kref_get(&domain->references);
+		}
+	}
+	mutex_unlock(&pl_lock);
+	return domain;
+}
+
+u32 pl_domains_hold(struct pl_session *session, struct pl_domain **domains)
+{
+	u32 i;
+
+	mutex_lock(&pl_lock);
+	for (i = 0; i < session->nr_live_domains; i++) {
+		domains[i] = session->domains[i];
+		kref_get(&domains[i]->references);
+	}
+	mutex_unlock(&pl_lock);
+	return i;
+}
+
+void pl_domains_list(struct pl_session *session, struct perfloom_domain_list *list)
+{
+	mutex_lock(&pl_lock);
+	for (list->count = 0; list->count < session->nr_live_domains; list->count++)
+		list->indices[list->count] = session->domains[list->count]->index;
+	mutex_unlock(&pl_lock);
 }
 
 void pl_domains_stop(struct pl_session *session)
 {
 	u32 i;
 
-	for (i = 0; i < session->nr_domains; i++) {
+	for (i = 0; i < session->nr_live_domains; i++) {
 		struct perfloom_domain *header = session->domains[i]->memory.base;
 
 		WRITE_ONCE(header->live, 0);
@@ -131,9 +205,6 @@ void pl_domains_free(struct pl_session *session)
 {
 	u32 i;
 
-	for (i = 0; i < session->nr_domains; i++) {
-		pl_area_free(&session->domains[i]->memory);
-		put_identity(session->domains[i]);
-		kfree(session->domains[i]);
-	}
+	for (i = 0; i < session->nr_live_domains; i++)
+		pl_domain_put(session->domains[i]);
 }

@@ -11,15 +11,27 @@ struct pl_domain {
 	const struct cred *cred;
 	struct pid_namespace *pid_ns;
 	bool dumpable;
+	u32 index;
+	struct kref references; /* one is the session's, until the domain is evicted */
+	struct rcu_head rcu;
+
+	/* Under pl_lock. */
+	u32 nr_attachments;
+	u64 last_used_ns; /* when it was asked for, or a process was found to have left it */
 };
 
-/* Under pl_lock. A domain lives as long as its session. The second makes one if need be. */
+/* Under pl_lock. The second makes one if need be, and may evict others for it. */
 struct pl_domain *pl_domain_find(struct pl_session *session, struct task_struct *task);
 struct pl_domain *pl_domain_get(struct pl_session *session, struct task_struct *task);
 void pl_domains_stop(struct pl_session *session);
+void pl_domain_remove(struct pl_domain *domain);
 
-/* Needs no lock. NULL past the last. */
+/* These take pl_lock. The first two give references; @domains has PERFLOOM_MAX_DOMAINS places. */
 struct pl_domain *pl_domain_at(struct pl_session *session, unsigned long index);
+u32 pl_domains_hold(struct pl_session *session, struct pl_domain **domains);
+void pl_domains_list(struct pl_session *session, struct perfloom_domain_list *list);
+
+void pl_domain_put(struct pl_domain *domain);
 void pl_domains_free(struct pl_session *session);
 
 #endif

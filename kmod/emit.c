@@ -54,6 +54,8 @@ static long emit_ioctl(struct file *file, unsigned int command, unsigned long ar
 	struct perfloom_attach answer = {};
 	int err;
 
+	if (command == PERFLOOM_IOC_TRIGGER)
+		return pl_trigger_call((const void __user *)argument);
 	if (command != PERFLOOM_IOC_ATTACH)
 		return -ENOTTY;
 

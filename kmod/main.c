@@ -6,6 +6,7 @@
 #include "attachment.h"
 #include "devices.h"
 #include "doorbell.h"
+#include "netlink.h"
 
 static int __init perfloom_init(void)
 {
@@ -13,6 +14,9 @@ static int __init perfloom_init(void)
 
 	if (err)
 		return err;
+	err = pl_netlink_init();
+	if (err)
+		goto fail_netlink;
 	err = misc_register(&pl_emit_device);
 	if (err)
 		goto fail_emit;
@@ -24,6 +28,8 @@ static int __init perfloom_init(void)
 fail_control:
 	misc_deregister(&pl_emit_device);
 fail_emit:
+	pl_netlink_exit();
+fail_netlink:
 	pl_doorbell_exit();
 	return err;
 }
@@ -33,6 +39,7 @@ static void __exit perfloom_exit(void)
 {
 	misc_deregister(&pl_control_device);
 	misc_deregister(&pl_emit_device);
+	pl_netlink_exit();
 	tracepoint_synchronize_unregister();
 	pl_attachments_exit();
 	pl_doorbell_exit();

@@ -225,6 +225,7 @@ static void probe_rename(void *unused, struct task_struct *task, const char *nam
 static void probe_exit(void *unused, PL_EXIT_PROBE_ARGS)
 {
 	record_task(task, PERFLOOM_TASK_EXITED, NULL);
+	pl_trigger_on_exit();
 }
 
 /* The timer's exit comes first and goes last, so that no cause is left standing. */

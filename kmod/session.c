@@ -9,6 +9,7 @@
 #include "clock.h"
 #include "domain.h"
 #include "doorbell.h"
+#include "netlink.h"
 #include "sampler.h"
 #include "sched.h"
 #include "scope.h"
@@ -32,6 +33,7 @@ static void free_session(struct kref *references)
 {
 	struct pl_session *session = container_of(references, struct pl_session, references);
 
+	pl_triggers_destroy(&session->triggers);
 	pl_sampler_destroy(session);
 	pl_domains_free(session);
 	pl_scope_destroy(session);
@@ -58,6 +60,7 @@ static struct pl_session *alloc_session(const struct perfloom_create *request,
 	kref_init(&session->references);
 	mutex_init(&session->stop_lock);
 	atomic_set(&session->has_consumer, 1);
+	pl_triggers_init(&session->triggers);
 	session->owner = get_current_cred();
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	session->privileged = privileged;
@@ -119,6 +122,7 @@ static int start_locked(struct pl_session *session)
 	session->running = true;
 	pl_clock_read_pair(session->geometry.clock, &session->start);
 	list_add_tail_rcu(&session->node, &pl_sessions);
+	pl_netlink_notify();
 
 	if (session->flags & PERFLOOM_SESSION_SYSTEM) {
 		pl_attachments_count_elsewhere(session);
@@ -202,12 +206,15 @@ void pl_session_stop(struct pl_session *session)
 	if (!session->stopped) {
 		withdraw(session);
 		synchronize_rcu();
+		pl_triggers_stop(&session->triggers);
 		pl_sampler_destroy(session);
 
 		pl_clock_read_pair(session->geometry.clock, &session->end);
 		/* Pairs with the acquire in pl_session_status(). */
 		smp_store_release(&session->stopped, true);
 		wake_up_interruptible_all(&session->rings.readers);
+		wake_up_interruptible_all(&session->triggers.waiters);
+		pl_netlink_notify();
 
 		if (session->name[0])
 			module_put(THIS_MODULE);
@@ -232,6 +239,7 @@ void pl_session_status(struct pl_session *session, struct perfloom_status *statu
 	status->nr_kernel_rings = session->rings.count;
 	status->kernel_ring_size = session->rings.ring_size;
 	status->nr_domains = READ_ONCE(session->nr_domains);
+	status->nr_evicted = READ_ONCE(session->nr_evicted);
 	status->nr_refused = READ_ONCE(session->nr_refused);
 	status->nr_elsewhere = READ_ONCE(session->nr_elsewhere);
 	status->start = session->start;

@@ -14,8 +14,7 @@
 #include <uapi/linux/perfloom.h>
 
 #include "ring.h"
-
-#define PL_MAX_DOMAINS 256
+#include "trigger.h"
 
 struct pl_domain;
 struct pl_sampler;
@@ -46,8 +45,14 @@ struct pl_session {
 	bool launched;
 	u32 nr_refused;
 	u32 nr_elsewhere;
-	u32 nr_domains;
-	struct pl_domain *domains[PL_MAX_DOMAINS];
+	u32 nr_domains; /* ever made */
+	u32 nr_evicted;
+	u32 nr_live_domains;
+	struct pl_domain *domains[PERFLOOM_MAX_DOMAINS]; /* the live ones, by rising index */
+	u64 evicted_written; /* what the evicted ones had counted */
+	u64 evicted_lost;
+
+	struct pl_triggers triggers;
 
 	/* Set under stop_lock, once nothing writes any more. */
 	bool stopped;

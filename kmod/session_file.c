@@ -7,8 +7,10 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "capture.h"
 #include "devices.h"
 #include "domain.h"
+#include "netlink.h"
 #include "scope.h"
 
 /* The memory is the caller's to pay for, and goes back before the call returns. */
@@ -18,6 +20,8 @@ struct session_file {
 	struct pl_session *session;
 	bool consumer;
 	u32 domains_told;
+	u64 capture_told; /* the serial of the last held capture that it was given */
+	atomic_t watching;
 };
 
 static long get_status(struct session_file *handle, void __user *argument)
@@ -74,6 +78,67 @@ static long list_tasks(struct pl_session *session, struct perfloom_task_list __u
 	return err;
 }
 
+static long list_domains(struct pl_session *session, void __user *argument)
+{
+	struct perfloom_domain_list *list = kzalloc(sizeof(*list), GFP_KERNEL);
+	int err;
+
+	if (!list)
+		return -ENOMEM;
+	pl_domains_list(session, list);
+	err = pl_copy_out(argument, list);
+	kfree(list);
+	return err;
+}
+
+static int read_capture_request(struct perfloom_capture *request, const void __user *argument,
+				u32 allowed_flags)
+{
+	if (copy_from_user(request, argument, sizeof(*request)))
+		return -EFAULT;
+	if ((request->flags & ~allowed_flags) || request->padding || !pl_is_zero(request->reserved))
+		return -EINVAL;
+	return 0;
+}
+
+static struct pl_capture *get_held_capture(struct session_file *handle, u64 serial)
+{
+	struct pl_triggers *triggers = &handle->session->triggers;
+	struct pl_capture *capture = pl_triggers_get_capture(triggers, serial);
+
+	if (!atomic_xchg(&handle->watching, 1)) {
+		atomic_inc(&triggers->nr_watchers);
+		pl_netlink_notify();
+	}
+	WRITE_ONCE(handle->capture_told, capture ? capture->trigger.serial : serial);
+	return capture ?: ERR_PTR(-ENOENT);
+}
+
+static long open_capture(struct session_file *handle, const void __user *argument)
+{
+	struct perfloom_capture request;
+	struct pl_capture *capture;
+	int err = read_capture_request(&request, argument, PERFLOOM_CAPTURE_HELD);
+
+	if (err)
+		return err;
+	if (request.flags & PERFLOOM_CAPTURE_HELD)
+		capture = get_held_capture(handle, request.serial);
+	else if (request.serial)
+		return -EINVAL;
+	else
+		capture = pl_capture_make(handle->session, current_uid());
+	return IS_ERR(capture) ? PTR_ERR(capture) : pl_capture_install_fd(capture);
+}
+
+static long discard_capture(struct pl_session *session, const void __user *argument)
+{
+	struct perfloom_capture request;
+
+	return read_capture_request(&request, argument, 0) ?:
+		       pl_triggers_discard(&session->triggers, request.serial);
+}
+
 static long session_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct session_file *handle = file->private_data;
@@ -86,6 +151,14 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 		return cover_process(handle->session, pointer);
 	case PERFLOOM_IOC_TASKS:
 		return list_tasks(handle->session, pointer);
+	case PERFLOOM_IOC_DOMAINS:
+		return list_domains(handle->session, pointer);
+	case PERFLOOM_IOC_ARM:
+		return pl_triggers_arm(&handle->session->triggers, pointer);
+	case PERFLOOM_IOC_CAPTURE:
+		return open_capture(handle, pointer);
+	case PERFLOOM_IOC_DISCARD:
+		return discard_capture(handle->session, pointer);
 	case PERFLOOM_IOC_STOP:
 		if (argument)
 			return -EINVAL;
@@ -102,6 +175,7 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 	struct pl_session *session = handle->session;
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	struct pl_domain *domain;
+	int err;
 
 	if (offset == PERFLOOM_MMAP_KERNEL_RINGS)
 		return pl_area_map(&session->rings.memory, vma, false);
@@ -111,7 +185,11 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 		return -EINVAL;
 
 	domain = pl_domain_at(session, (offset - PERFLOOM_MMAP_DOMAIN(0)) >> PERFLOOM_MMAP_SHIFT);
-	return domain ? pl_area_map(&domain->memory, vma, handle->consumer) : -ENXIO;
+	if (!domain)
+		return -ENXIO;
+	err = pl_area_map(&domain->memory, vma, handle->consumer);
+	pl_domain_put(domain);
+	return err;
 }
 
 static __poll_t session_poll(struct file *file, poll_table *table)
@@ -120,13 +198,18 @@ static __poll_t session_poll(struct file *file, poll_table *table)
 	struct pl_session *session = handle->session;
 	__poll_t events = 0;
 
-	poll_wait(file, &session->rings.readers, table);
+	/* One who waits only for a capture or for the end is not woken for each packet. */
+	if (poll_requested_events(table) & (EPOLLIN | EPOLLRDNORM))
+		poll_wait(file, &session->rings.readers, table);
+	poll_wait(file, &session->triggers.waiters, table);
 	/* Pairs with wq_has_sleeper() where a packet is closed. */
 	smp_mb();
 
 	if (pl_rings_have_packet(&session->rings) ||
 	    READ_ONCE(session->nr_domains) != READ_ONCE(handle->domains_told))
 		events |= EPOLLIN | EPOLLRDNORM;
+	if (pl_triggers_hold_capture(&session->triggers, READ_ONCE(handle->capture_told)))
+		events |= EPOLLPRI;
 	if (READ_ONCE(session->stopped))
 		events |= EPOLLHUP;
 	return events;
@@ -141,6 +224,9 @@ static int session_release(struct inode *inode, struct file *file)
 		pl_session_stop(session);
 	if (handle->consumer)
 		atomic_set(&session->has_consumer, 0);
+	atomic_sub(atomic_read(&handle->watching), &session->triggers.nr_watchers);
+	if (handle->consumer || atomic_read(&handle->watching))
+		pl_netlink_notify();
 	pl_session_put(session);
 	kfree(handle);
 	return 0;

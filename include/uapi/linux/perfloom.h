@@ -478,7 +478,7 @@ struct perfloom_capture {
 };
 
 /* Why a capture was made. */
-struct perfloom_cause {
+struct perfloom_trigger_info {
 	__u64 serial; /* among the session's captures, from 1 */
 	struct perfloom_clock_pair time;
 	__u64 value; /* SLOW: the region's nanoseconds. SIGNAL: the signal */
@@ -495,7 +495,7 @@ struct perfloom_cause {
 /* Lets go of the held capture with this @serial. The @flags are 0. */
 #define PERFLOOM_IOC_DISCARD _IOW(PERFLOOM_IOC_TYPE, 0x1b, struct perfloom_capture)
 /* On a capture's descriptor. Fails with ENODATA if no trigger made it. */
-#define PERFLOOM_IOC_CAUSE _IOR(PERFLOOM_IOC_TYPE, 0x1c, struct perfloom_cause)
+#define PERFLOOM_IOC_TRIGGER_INFO _IOR(PERFLOOM_IOC_TYPE, 0x1c, struct perfloom_trigger_info)
 
 #define PERFLOOM_MAX_POLLED 256u
 
@@ -545,16 +545,16 @@ struct perfloom_attach {
 #define PERFLOOM_IOC_ATTACH _IOR(PERFLOOM_IOC_TYPE, 0x20, struct perfloom_attach)
 
 /* Succeeds, and says no more, whether or not it sets anything off. */
-struct perfloom_trigger {
+struct perfloom_trigger_call {
 	__u64 session; /* or 0 for all that cover the caller */
-	__u64 value; /* as in struct perfloom_cause; 0 in a request */
+	__u64 value; /* as in struct perfloom_trigger_info; 0 in a request */
 	__u32 kind; /* PERFLOOM_TRIGGER_REQUEST or PERFLOOM_TRIGGER_SLOW */
 	__u32 held_back; /* triggers that the caller kept to itself since its last */
 	char text[PERFLOOM_TRIGGER_TEXT_SIZE]; /* ended by a NUL */
 	__u64 reserved[5];
 };
 
-#define PERFLOOM_IOC_TRIGGER _IOW(PERFLOOM_IOC_TYPE, 0x28, struct perfloom_trigger)
+#define PERFLOOM_IOC_TRIGGER _IOW(PERFLOOM_IOC_TYPE, 0x28, struct perfloom_trigger_call)
 
 struct perfloom_thread_counts {
 	__u64 session;

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A frozen copy of a session: its rings, its names and its threads. */
+#ifndef PL_CAPTURE_H
+#define PL_CAPTURE_H
+
+#include <linux/kref.h>
+#include <linux/list.h>
+#include <uapi/linux/perfloom.h>
+
+#include "area.h"
+
+struct pl_session;
+
+/* Nothing but @node changes once others can see it. */
+struct pl_capture {
+	struct kref references;
+	struct list_head node; /* among those that the session holds */
+	struct perfloom_status status;
+	struct perfloom_trigger_info trigger; /* its serial is 0 if there was none */
+	u64 bytes;
+	struct pl_area kernel_rings;
+	struct pl_area cursors;
+	struct pl_area tasks;
+	u32 nr_tasks;
+	struct pl_area domains[]; /* status.nr_domains of them */
+};
+
+/* Charges @user for it. Not under pl_lock. */
+struct pl_capture *pl_capture_make(struct pl_session *session, kuid_t user);
+void pl_capture_put(struct pl_capture *capture);
+/* Returns a descriptor. It takes over the reference, also on failure. */
+int pl_capture_install_fd(struct pl_capture *capture);
+
+#endif
