@@ -54,6 +54,7 @@ PERFLOOM_API void perfloom_emit_mark(const char *name);
 PERFLOOM_API void perfloom_emit_frame(const char *name);
 PERFLOOM_API void perfloom_emit_value(const char *name, double value);
 PERFLOOM_API void perfloom_emit_flow(unsigned int kind, uint64_t id);
+PERFLOOM_API void perfloom_emit_trigger(const char *reason);
 PERFLOOM_API void perfloom_emit_pause(bool pause);
 
 #define PERFLOOM_INLINE static inline __attribute__((always_inline, no_instrument_function, unused))
@@ -165,6 +166,13 @@ PERFLOOM_INLINE void perfloom_mark(const char *name)
 {
 	if (perfloom_listening())
 		perfloom_emit_mark(name);
+}
+
+/* A mark that also asks flight recorders to keep their last seconds. It makes system calls. */
+PERFLOOM_INLINE void perfloom_trigger(const char *reason)
+{
+	if (perfloom_listening())
+		perfloom_emit_trigger(reason);
 }
 
 /* The boundary between two frames of the series @name. */

@@ -56,6 +56,8 @@ bool pl_portable_recorder_died(const struct pl_link *link);
 int pl_module_map(struct pl_mapping *mapping);
 /* Makes perfloom_listening() false until the module has news since the last pl_module_map(). */
 void pl_module_fall_quiet(void);
+/* Keeps errno. */
+void pl_module_trigger(const struct perfloom_trigger_call *call);
 bool pl_module_identify(const struct pl_link *link, struct perfloom_task *task);
 
 static inline bool pl_link_is_live(const struct pl_link *link, uint32_t generation)

@@ -94,6 +94,18 @@ void pl_module_fall_quiet(void)
 	pl_store(perfloom_doorbell.word, doorbell);
 }
 
+void pl_module_trigger(const struct perfloom_trigger_call *call)
+{
+	int saved_errno = errno;
+	int fd = open_device();
+
+	if (fd >= 0) {
+		syscall(SYS_ioctl, fd, PERFLOOM_IOC_TRIGGER, call);
+		syscall(SYS_close, fd);
+	}
+	errno = saved_errno;
+}
+
 bool pl_module_identify(const struct pl_link *link, struct perfloom_task *task)
 {
 	struct perfloom_attach answer = { 0 };

@@ -9,6 +9,7 @@
 #include "emit/append.h"
 #include "emit/registry.h"
 #include "emit/text.h"
+#include "emit/triggers.h"
 
 /* A site's cache is the generation in which it was filled, these flags, and the registry's id. */
 #define SITE_GENERATION_SHIFT 32
@@ -116,7 +117,8 @@ static keep_out_of_line uint32_t begin_spelled_out(const char *category, const c
 	char text[PL_TEXT_PAIR_MAX];
 	size_t length = (size_t)(pl_text_copy_pair(text, category, name) - text);
 
-	return finish_begin(raise_depth(), PERFLOOM_REC_BEGIN_IN, length, text);
+	return pl_limits_begin(finish_begin(raise_depth(), PERFLOOM_REC_BEGIN_IN, length, text),
+			       name);
 }
 
 static keep_out_of_line uint64_t register_site(struct perfloom_site *site)
@@ -162,7 +164,9 @@ static keep_out_of_line uint32_t begin_site_carefully(struct perfloom_site *site
 		return begin_muted();
 	if (cache & SITE_UNREGISTERED)
 		return begin_spelled_out(site->category, site->name);
-	return finish_begin(raise_depth(), PERFLOOM_REC_BEGIN, (uint16_t)cache, NULL);
+	return pl_limits_begin(finish_begin(raise_depth(), PERFLOOM_REC_BEGIN, (uint16_t)cache,
+					    NULL),
+			       site->name);
 }
 
 /* Returns the new region's depth, or 0 if it has changed nothing. */
@@ -194,7 +198,8 @@ unsigned int perfloom_emit_scope(struct perfloom_site *site)
 static keep_out_of_line void push_carefully(const char *name, size_t length)
 {
 	if (pl_thread_ready())
-		finish_begin(raise_depth(), PERFLOOM_REC_BEGIN_TEXT, length, name);
+		pl_limits_begin(finish_begin(raise_depth(), PERFLOOM_REC_BEGIN_TEXT, length, name),
+				name);
 }
 
 void perfloom_emit_push(const char *name)
@@ -222,6 +227,7 @@ static keep_out_of_line void end_carefully(uint32_t depth)
 		return;
 
 	append_within(depth, PERFLOOM_REC_END, NULL, 0);
+	pl_limits_end(depth);
 	for (uint32_t open = depth; open <= pl_self.depth && open <= PERFLOOM_DEPTH_MAX; open++) {
 		unmark(pl_self.muted, open);
 		unmark(pl_self.lost, open);

@@ -45,6 +45,8 @@ static uint32_t choose_id(struct pl_link *link, struct perfloom_task *task)
 static void forget_regions(void)
 {
 	pl_self.depth = 0;
+	pl_self.nr_timed = 0;
+	memset(pl_self.timed, 0, sizeof(pl_self.timed));
 	memset(pl_self.muted, 0, sizeof(pl_self.muted));
 	memset(pl_self.lost, 0, sizeof(pl_self.lost));
 }
@@ -78,7 +80,8 @@ static void adopt(struct pl_link *link, uint32_t generation, struct perfloom_tas
 		forget_regions();
 	pl_self.local_tid = local_tid;
 	pl_self.session = link->session;
-	pl_self.cautions = count_cautions(link);
+	pl_self.has_limits = pl_load(link->domain->rules.limits[0].limit_ns);
+	pl_self.cautions = count_cautions(link) + pl_self.has_limits;
 	pl_self.tag = PERFLOOM_TAG(0, id);
 	pl_self.rseq = find_rseq();
 	pl_self.link = link;

@@ -23,6 +23,17 @@ struct pl_window {
 	bool moving;
 };
 
+/* The TLS of a library that can be loaded late is scarce. */
+#define PL_TIMED_REGIONS 8
+
+/* An open region that has a time limit. */
+struct pl_timed_region {
+	uint64_t began_ns;
+	uint16_t depth;
+	uint8_t rule;
+	char name[29];
+};
+
 struct pl_thread {
 	struct pl_window window;
 	struct pl_link *link;
@@ -38,6 +49,9 @@ struct pl_thread {
 	/* Open regions whose begins were not written, by depth. Their ends must not be either. */
 	uint64_t muted[PL_DEPTH_WORDS];
 	uint64_t lost[PL_DEPTH_WORDS];
+	bool has_limits;
+	uint32_t nr_timed;
+	struct pl_timed_region timed[PL_TIMED_REGIONS];
 };
 
 extern __thread struct pl_thread pl_self __attribute__((visibility("hidden")));
