@@ -244,6 +244,8 @@ struct perfloom_clock_entry {
 #define PERFLOOM_PROPERTY_HOST "host"
 #define PERFLOOM_PROPERTY_KERNEL "kernel"
 #define PERFLOOM_PROPERTY_COMMAND "command"
+#define PERFLOOM_PROPERTY_SESSION "session" /* its name */
+#define PERFLOOM_PROPERTY_TRIGGER "trigger" /* why a flight recorder kept this trace */
 #define PERFLOOM_PROPERTY_REALTIME_OFFSET "realtime_offset_ns" /* add it to get Unix time */
 #define PERFLOOM_PROPERTY_BINARIES "binaries" /* that samples fell in: "BUILD-ID PATH" a line */
 #define PERFLOOM_PROPERTY_OMISSIONS "omissions" /* what could not be recorded, one a line */

@@ -16,6 +16,7 @@
 PERFLOOM_BEGIN_DECLS
 
 struct perfloom_session;
+struct perfloom_trigger_options; /* in <perfloom/flight.h> */
 
 enum perfloom_backend {
 	PERFLOOM_BACKEND_ANY, /* the module if we may use it, else the portable one */
@@ -56,6 +57,7 @@ struct perfloom_session_options {
 	const char *name; /* a named session lives in the module until it is stopped */
 	const char *muted_categories; /* separated by commas */
 	const struct perfloom_sample_options *sampling; /* NULL to take no samples */
+	const struct perfloom_trigger_options *triggers; /* they need the module */
 	/* Per CPU, rounded up to a power of two. The default is 8 MiB, and less past 16 CPUs. */
 	uint64_t buffer_size;
 	uint64_t kernel_buffer_size; /* for switches, and for samples; follows @buffer_size */
@@ -70,7 +72,7 @@ struct perfloom_session_options {
 /* The session starts at once. Unless it covers the system, give it a process next. */
 PERFLOOM_API int perfloom_session_create(const struct perfloom_session_options *options,
 					 struct perfloom_session **session);
-/* Becomes the reader of a named session, from where the last one left off. */
+/* Becomes the reader of a named session that does not overwrite, from where the last left off. */
 PERFLOOM_API int perfloom_session_open(const char *name, struct perfloom_session **session);
 /* Stops an anonymous session. A launched command goes on, and is then the caller's to reap. */
 PERFLOOM_API void perfloom_session_close(struct perfloom_session *session);
@@ -127,6 +129,7 @@ struct perfloom_session_stats {
 	uint64_t buffer_size;
 	uint32_t backend; /* the one that runs */
 	int32_t command_status; /* as wait() gives it; -1 until the launched command has ended */
+	uint64_t id; /* the module's, as <perfloom/listing.h> gives it */
 };
 
 PERFLOOM_API int perfloom_session_stats(struct perfloom_session *session,

@@ -13,6 +13,7 @@ struct pl_domain *pl_domain_new(void *shared, size_t size)
 
 	domain->shared = shared;
 	domain->size = size;
+	domain->sources = g_ptr_array_new();
 	domain->sites = g_new0(struct pl_site, PL_NR_ENTRY_IDS);
 	domain->aliases = g_hash_table_new(NULL, NULL);
 	return domain;
@@ -22,6 +23,7 @@ void pl_domain_free(struct pl_domain *domain)
 {
 	munmap(domain->shared, domain->size);
 	g_hash_table_destroy(domain->aliases);
+	g_ptr_array_unref(domain->sources);
 	g_free(domain->sites);
 	g_free(domain);
 }

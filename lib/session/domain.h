@@ -23,6 +23,8 @@ struct pl_stream_place {
 struct pl_domain {
 	struct perfloom_domain *shared;
 	size_t size;
+	uint32_t index; /* as the back end numbers it */
+	GPtrArray *sources; /* those of its rings, which the session owns */
 	struct pl_site *sites; /* by id */
 	GHashTable *aliases; /* to the ids under which the task table has them */
 	uint64_t mishaps; /* losses of any kind */

@@ -15,13 +15,14 @@ int pl_session_prepare_reading(struct perfloom_session *session, enum pl_reading
 
 	if (session->reading != PL_UNREAD && session->reading != reading)
 		return pl_error(-EINVAL, "a session cannot be both drained and read by packets");
+	if (session->observing)
+		return pl_error(-EPERM, "an observer reads a session by taking a snapshot");
 	session->reading = reading;
 
 	err = session->backend->refresh(session);
 	if (err)
 		return err;
-	if (session->status.geometry.mode == PERFLOOM_MODE_OVERWRITE &&
-	    !pl_session_is_stopped(session))
+	if (session->status.geometry.mode == PERFLOOM_MODE_OVERWRITE && !session->snapshot)
 		return pl_error(-EINVAL, "a flight recorder is read by taking a snapshot");
 
 	pl_clock_map_aim(&session->timeline.clock, &session->status.now);
@@ -57,6 +58,16 @@ static enum pl_patience choose_patience(const struct perfloom_session *session)
 	return PL_PATIENCE_LONG;
 }
 
+static uint64_t choose_watermark(const struct perfloom_session *session)
+{
+	uint64_t now = session->status.now.boottime_ns;
+
+	/* Its heads were read one after the other, so past its end it has some records and not all. */
+	if (session->snapshot)
+		return now;
+	return session->timeline.last_drain ? session->timeline.horizon : now - WATERMARK_SLACK_NS;
+}
+
 int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn consume, void *data)
 {
 	struct pl_timeline *timeline = &session->timeline;
@@ -76,8 +87,7 @@ int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn c
 	timeline->patience = choose_patience(session);
 	/* We can have been stopped for any time between reading the clock and the heads. */
 	timeline->horizon = now + (pl_clock_ns(CLOCK_BOOTTIME) - began) + HORIZON_NS;
-	pl_timeline_merge(timeline, session->sources,
-			  timeline->last_drain ? timeline->horizon : now - WATERMARK_SLACK_NS);
+	pl_timeline_merge(timeline, session->sources, choose_watermark(session));
 	record_clock(session);
 	pl_user_streams_flush(timeline);
 	pl_output_flush(&timeline->output);

@@ -7,7 +7,7 @@
 
 #include "common/error.h"
 #include "session/sampler.h"
-#include "session/session.h"
+#include "session/snapshot.h"
 
 #define FIRST_TASK_CAPACITY 1024
 
@@ -16,6 +16,10 @@ struct module_session {
 	size_t rings_size;
 	void *cursors;
 	size_t cursors_size;
+	/* As of the last list of domains. */
+	uint32_t nr_domains;
+	uint32_t nr_evicted;
+	uint32_t next_domain;
 };
 
 static int open_control(void)
@@ -51,7 +55,7 @@ static int ask_control(unsigned long command, const void *request)
 	return result;
 }
 
-static int explain_limits(int err)
+int pl_module_explain_limits(int err)
 {
 	static const char ask[] =
 		"choose a smaller buffer, or raise /sys/module/perfloom/parameters";
@@ -71,8 +75,8 @@ static int explain_limits(int err)
 static int map(const struct perfloom_session *session, uint64_t offset, size_t size, bool writable,
 	       void **mapping)
 {
-	void *base = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED,
-			  session->poll_fd, (off_t)offset);
+	int protection = PROT_READ | (writable && !session->snapshot ? PROT_WRITE : 0);
+	void *base = mmap(NULL, size, protection, MAP_SHARED, session->poll_fd, (off_t)offset);
 
 	if (base == MAP_FAILED)
 		return pl_system_error("cannot map the session's buffers");
@@ -87,21 +91,68 @@ static int read_status(struct perfloom_session *session)
 	return 0;
 }
 
-static int refresh(struct perfloom_session *session)
+/* The module evicts only a domain that has no writer and nothing unread. */
+static void remove_evicted(struct perfloom_session *session,
+			   const struct perfloom_domain_list *list)
+{
+	uint32_t live = 0;
+
+	for (guint i = 0; i < session->domains->len;) {
+		struct pl_domain *domain = session->domains->pdata[i];
+
+		if (live < list->count && list->indices[live] == domain->index) {
+			live++;
+			i++;
+		} else {
+			pl_session_remove_domain(session, domain);
+		}
+	}
+}
+
+static int add_domain(struct perfloom_session *session, uint32_t index)
 {
 	const struct perfloom_geometry *geometry = &session->status.geometry;
-	int err = read_status(session);
+	struct module_session *self = session->backend_data;
+	void *mapping;
+	int err = map(session, PERFLOOM_MMAP_DOMAIN(index),
+		      PERFLOOM_DOMAIN_SIZE(geometry->nr_cpus, geometry->ring_size), true, &mapping);
 
-	while (!err && session->domains->len < session->status.nr_domains) {
-		void *mapping;
+	if (err && err != -ENXIO)
+		return err;
+	if (!err)
+		pl_session_add_domain(session, mapping, index);
+	self->next_domain = index + 1;
+	return 0;
+}
 
-		err = map(session, PERFLOOM_MMAP_DOMAIN(session->domains->len),
-			  PERFLOOM_DOMAIN_SIZE(geometry->nr_cpus, geometry->ring_size), true,
-			  &mapping);
-		if (!err)
-			pl_session_add_domain(session, mapping);
+static int follow_domains(struct perfloom_session *session)
+{
+	struct module_session *self = session->backend_data;
+	struct perfloom_domain_list list;
+
+	if (self->nr_domains == session->status.nr_domains &&
+	    self->nr_evicted == session->status.nr_evicted)
+		return 0;
+	if (ioctl(session->poll_fd, PERFLOOM_IOC_DOMAINS, &list))
+		return pl_system_error("cannot list the session's buffers");
+
+	remove_evicted(session, &list);
+	for (uint32_t i = 0; i < list.count; i++) {
+		int err = list.indices[i] < self->next_domain ?
+				  0 :
+				  add_domain(session, list.indices[i]);
+
+		if (err)
+			return err;
 	}
-	return err;
+	self->nr_domains = session->status.nr_domains;
+	self->nr_evicted = session->status.nr_evicted;
+	return 0;
+}
+
+static int refresh(struct perfloom_session *session)
+{
+	return read_status(session) ?: follow_domains(session);
 }
 
 static int list_tasks(struct perfloom_session *session)
@@ -139,7 +190,7 @@ static int cover(struct perfloom_session *session, pid_t pid, bool launched)
 				"process %d has other credentials or is not dumpable: "
 				"recording it needs CAP_PERFMON",
 				pid);
-	return explain_limits(pl_system_error("cannot record process %d", pid));
+	return pl_module_explain_limits(pl_system_error("cannot record process %d", pid));
 }
 
 static bool has_survivors(struct perfloom_session *session)
@@ -161,7 +212,7 @@ static void destroy(struct perfloom_session *session)
 	struct module_session *self = session->backend_data;
 
 	/* A child that has not reached its exec yet would keep the session running. */
-	if (!session->named)
+	if (!session->name)
 		ioctl(session->poll_fd, PERFLOOM_IOC_STOP, 0);
 	if (self->rings)
 		munmap(self->rings, self->rings_size);
@@ -181,7 +232,19 @@ static const struct pl_backend backend = {
 	.destroy = destroy,
 };
 
-static int adopt(struct perfloom_session *session, int fd)
+static int prepare_snapshot(struct perfloom_session *session)
+{
+	int err = follow_domains(session);
+
+	if (err)
+		return err;
+	for (guint i = 0; i < session->rings->len; i++)
+		pl_ring_copy_cursor(session->rings->pdata[i]);
+	pl_snapshot_choose_window(session);
+	return 0;
+}
+
+int pl_module_adopt(struct perfloom_session *session, int fd)
 {
 	struct module_session *self = g_new0(struct module_session, 1);
 	const struct perfloom_status *status = &session->status;
@@ -196,6 +259,8 @@ static int adopt(struct perfloom_session *session, int fd)
 		return err;
 
 	pl_session_begin(session);
+	if (session->observing)
+		return 0;
 	tasks->writers_are_watched = true;
 	if (!(status->flags & PERFLOOM_SESSION_NO_SCHEDULER))
 		tasks->watched_flags = PERFLOOM_THREAD_SCHEDULED | PERFLOOM_THREAD_WOKEN;
@@ -209,7 +274,8 @@ static int adopt(struct perfloom_session *session, int fd)
 		return err;
 
 	pl_session_add_kernel_rings(session, self->rings, self->cursors);
-	return list_tasks(session);
+	err = session->snapshot ? prepare_snapshot(session) : 0;
+	return err ?: list_tasks(session);
 }
 
 int pl_module_create(struct perfloom_session *session, const struct perfloom_create *request)
@@ -217,7 +283,7 @@ int pl_module_create(struct perfloom_session *session, const struct perfloom_cre
 	int fd = ask_control(PERFLOOM_IOC_CREATE, request);
 
 	if (fd >= 0)
-		return adopt(session, fd);
+		return pl_module_adopt(session, fd);
 	if (fd == -EPERM && (request->flags & PERFLOOM_SESSION_SYSTEM))
 		return pl_error(fd, "recording the whole system needs CAP_PERFMON, and a kernel "
 				    "that is not locked down");
@@ -228,17 +294,17 @@ int pl_module_create(struct perfloom_session *session, const struct perfloom_cre
 		return pl_error(fd, PL_NO_CYCLES_MESSAGE);
 	if (fd == -EEXIST)
 		return pl_error(fd, "a session named %s runs already", request->name);
-	return explain_limits(fd);
+	return pl_module_explain_limits(fd);
 }
 
 int pl_module_open(struct perfloom_session *session, const char *name)
 {
-	struct perfloom_open request = { .flags = PERFLOOM_OPEN_CONSUMER };
+	struct perfloom_open request = { .flags = session->observing ? 0 : PERFLOOM_OPEN_CONSUMER };
 	bool fits = g_strlcpy(request.name, name, sizeof(request.name)) < sizeof(request.name);
 	int fd = fits ? ask_control(PERFLOOM_IOC_OPEN, &request) : -ENOENT;
 
 	if (fd >= 0)
-		return adopt(session, fd);
+		return pl_module_adopt(session, fd);
 	if (fd == -ENOENT || fd == -EINVAL)
 		return pl_error(-ENOENT, "no session is named %s", name);
 	if (fd == -ENOTUNIQ)

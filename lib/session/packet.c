@@ -100,9 +100,12 @@ const char *perfloom_session_site_name(struct perfloom_session *session, uint32_
 	const char *text = NULL, *nul;
 	size_t length = 0;
 
-	if (domain < session->domains->len)
-		text = pl_domain_entry(session->domains->pdata[domain], id, PERFLOOM_ENTRY_SITE,
-				       &length);
+	for (guint i = 0; i < session->domains->len && !text; i++) {
+		const struct pl_domain *candidate = session->domains->pdata[i];
+
+		if (candidate->index == domain)
+			text = pl_domain_entry(candidate, id, PERFLOOM_ENTRY_SITE, &length);
+	}
 	nul = text ? memchr(text, '\0', length) : NULL;
 	if (!nul)
 		return NULL;

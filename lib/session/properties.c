@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 
 #include "session/sampler.h"
-#include "session/session.h"
+#include "session/snapshot.h"
 #include "session/user_streams.h"
 
 static void add_count(GString *text, uint64_t count, const char *what)
@@ -56,6 +56,10 @@ static char *make_property(const struct perfloom_session *session, const char *k
 		return g_strdup_printf("%" PRId64, (int64_t)(now->realtime_ns - now->boottime_ns));
 	if (!strcmp(key, PERFLOOM_PROPERTY_BINARIES))
 		return pl_sampler_binaries(session->timeline.sampler);
+	if (!strcmp(key, PERFLOOM_PROPERTY_SESSION))
+		return g_strdup(session->name);
+	if (!strcmp(key, PERFLOOM_PROPERTY_TRIGGER))
+		return pl_snapshot_describe_trigger(session);
 	if (!strcmp(key, PERFLOOM_PROPERTY_OMISSIONS))
 		return list_omissions(session);
 	return NULL;

@@ -49,7 +49,8 @@ static int write_properties(struct recording *recording)
 	static const char *const keys[] = {
 		PERFLOOM_PROPERTY_BACKEND,	   PERFLOOM_PROPERTY_HOST,
 		PERFLOOM_PROPERTY_KERNEL,	   PERFLOOM_PROPERTY_COMMAND,
-		PERFLOOM_PROPERTY_REALTIME_OFFSET,
+		PERFLOOM_PROPERTY_REALTIME_OFFSET, PERFLOOM_PROPERTY_SESSION,
+		PERFLOOM_PROPERTY_TRIGGER,
 	};
 	int err = 0;
 
@@ -158,7 +159,7 @@ static int run(struct recording *recording)
 	if (result < 0 && result != -ECANCELED)
 		return result;
 
-	result = session->named ? perfloom_session_poll(session) : perfloom_session_stop(session);
+	result = session->name ? perfloom_session_poll(session) : perfloom_session_stop(session);
 	if (result < 0)
 		return result;
 	return perfloom_session_drain(session, write_batch, recording) ?:
@@ -183,7 +184,7 @@ int perfloom_session_record(struct perfloom_session *session, struct perfloom_wr
 	g_free(recording.omissions);
 
 	/* Programs must not wait for a reader that has given up. The first error is the cause. */
-	if (err && !session->named) {
+	if (err && !session->name) {
 		g_autofree char *cause = g_strdup(perfloom_error_message());
 
 		perfloom_session_stop(session);

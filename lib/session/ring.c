@@ -28,6 +28,12 @@ void pl_ring_init(struct pl_ring *ring, void *set, uint32_t count, uint32_t inde
 	ring->head = ring->position;
 }
 
+void pl_ring_copy_cursor(struct pl_ring *ring)
+{
+	ring->own_cursor = g_memdup2(ring->cursor, sizeof(*ring->cursor));
+	ring->cursor = ring->own_cursor;
+}
+
 void pl_ring_destroy(struct pl_ring *ring)
 {
 	g_free(ring->own_cursor);

@@ -48,6 +48,8 @@ enum pl_patience {
 /* Ring @index of the @count that lie at @set. A NULL @cursor means the ring's own. */
 void pl_ring_init(struct pl_ring *ring, void *set, uint32_t count, uint32_t index, uint32_t size,
 		  struct perfloom_cursor *cursor);
+/* For a ring whose own cursor cannot be written. */
+void pl_ring_copy_cursor(struct pl_ring *ring);
 void pl_ring_destroy(struct pl_ring *ring);
 void pl_ring_look(struct pl_ring *ring);
 /* What lies at the position. Records are given as a @length, which stays within their packet. */

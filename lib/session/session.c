@@ -7,7 +7,7 @@
 #include "common/error.h"
 #include "common/options.h"
 #include "session/sampler.h"
-#include "session/session.h"
+#include "session/snapshot.h"
 #include "session/user_streams.h"
 
 /* A flat-out writer fills a ring at about this many bytes a nanosecond. */
@@ -33,7 +33,7 @@ static void free_source(gpointer data)
 	source->operations->destroy(source);
 }
 
-static struct perfloom_session *new_session(void)
+struct perfloom_session *pl_session_new(void)
 {
 	struct perfloom_session *session = g_new0(struct perfloom_session, 1);
 
@@ -65,6 +65,8 @@ void perfloom_session_close(struct perfloom_session *session)
 	g_string_free(session->omissions, true);
 	g_strfreev(session->command);
 	g_free(session->variable);
+	g_free(session->name);
+	g_free(session->snapshot);
 	g_free(session->answer);
 	g_free(session);
 }
@@ -104,7 +106,7 @@ void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
 	}
 }
 
-void pl_session_add_domain(struct perfloom_session *session, void *mapping)
+void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint32_t index)
 {
 	const struct perfloom_geometry *geometry = &session->status.geometry;
 	struct pl_domain *domain =
@@ -119,10 +121,25 @@ void pl_session_add_domain(struct perfloom_session *session, void *mapping)
 			     geometry->ring_size, NULL);
 		ring->kind = spill ? PERFLOOM_RING_SPILL : PERFLOOM_RING_USER;
 		ring->cpu = spill ? PERFLOOM_CPU_NONE : i;
-		ring->domain = session->domains->len;
-		g_ptr_array_add(session->sources, pl_user_source_new(ring, domain));
+		ring->domain = index;
+		g_ptr_array_add(domain->sources, pl_user_source_new(ring, domain));
 	}
+	domain->index = index;
+	g_ptr_array_extend(session->sources, domain->sources, NULL, NULL);
 	g_ptr_array_add(session->domains, domain);
+}
+
+void pl_session_remove_domain(struct perfloom_session *session, struct pl_domain *domain)
+{
+	for (guint i = 0; i < domain->sources->len; i++)
+		g_ptr_array_remove(session->sources, domain->sources->pdata[i]);
+	for (guint i = session->rings->len; i-- > 0;) {
+		const struct pl_ring *ring = session->rings->pdata[i];
+
+		if (ring->kind != PERFLOOM_RING_KERNEL && ring->domain == domain->index)
+			g_ptr_array_remove_index(session->rings, i);
+	}
+	g_ptr_array_remove(session->domains, domain);
 }
 
 void pl_session_omit(struct perfloom_session *session, const char *format, ...)
@@ -139,6 +156,8 @@ static const char *feature_of_the_module(const struct perfloom_session_options *
 {
 	if (options->name)
 		return "a named session";
+	if (options->triggers)
+		return "a trigger";
 	if (options->system)
 		return "recording the whole system";
 	return options->on_full == PERFLOOM_ON_FULL_OVERWRITE ? "a flight recorder" : NULL;
@@ -150,7 +169,9 @@ static int start_backend(struct perfloom_session *session,
 	const char *feature = feature_of_the_module(options);
 	struct perfloom_create request;
 	struct perfloom_rules rules;
-	int err = pl_session_settle(options, &request, &rules);
+	struct perfloom_arm arm;
+	int err = pl_session_settle(options, &request, &rules) ?:
+			  pl_triggers_settle(options->triggers, &arm, &rules);
 
 	if (err)
 		return err;
@@ -160,7 +181,7 @@ static int start_backend(struct perfloom_session *session,
 	else
 		err = pl_module_check();
 	if (!err)
-		return pl_module_create(session, &request);
+		return pl_module_create(session, &request) ?: pl_triggers_arm(session, &arm);
 	if (feature)
 		return pl_error(err, "%s needs the module, but %s", feature,
 				perfloom_error_message());
@@ -173,7 +194,7 @@ static int start_backend(struct perfloom_session *session,
 	return pl_portable_create(session, &request, &rules);
 }
 
-static int hand_out(struct perfloom_session *session, int err, struct perfloom_session **result)
+int pl_session_hand_out(struct perfloom_session *session, int err, struct perfloom_session **result)
 {
 	*result = err ? NULL : session;
 	if (err)
@@ -192,17 +213,55 @@ int perfloom_session_create(const struct perfloom_session_options *options,
 	if (err)
 		return err;
 
-	session = new_session();
-	session->named = ours.name;
-	return hand_out(session, start_backend(session, &ours), result);
+	session = pl_session_new();
+	err = start_backend(session, &ours);
+	/* Only now, so that closing a session that failed halfway stops it. */
+	if (!err)
+		session->name = g_strdup(ours.name);
+	return pl_session_hand_out(session, err, result);
+}
+
+static int open_named(const char *name, bool observing, struct perfloom_session **result)
+{
+	struct perfloom_session *session = pl_session_new();
+	int err;
+
+	session->name = g_strdup(name ? name : "");
+	session->observing = observing;
+	err = pl_module_open(session, session->name);
+	if (!err && !observing && session->status.geometry.mode == PERFLOOM_MODE_OVERWRITE)
+		err = pl_error(-EINVAL, "session %s is a flight recorder: take a snapshot of it",
+			       name);
+	/* Its recording ends with the processes that it covers, as the first recorder's would have. */
+	session->attached = !(session->status.flags & PERFLOOM_SESSION_SYSTEM);
+	return pl_session_hand_out(session, err, result);
 }
 
 int perfloom_session_open(const char *name, struct perfloom_session **result)
 {
-	struct perfloom_session *session = new_session();
+	return open_named(name, false, result);
+}
 
-	session->named = true;
-	return hand_out(session, pl_module_open(session, name), result);
+int perfloom_session_observe(const char *name, struct perfloom_session **result)
+{
+	return open_named(name, true, result);
+}
+
+int perfloom_session_exec(struct perfloom_session *session, char *const argv[])
+{
+	int err;
+
+	if (!session->name || session->snapshot)
+		return pl_error(-EINVAL, "only a named session outlives the process that made it");
+	if (!argv || !argv[0])
+		return pl_error(-EINVAL, "there is no command to run");
+	err = session->backend->cover(session, getpid(), true);
+	if (err)
+		return err;
+
+	g_unsetenv(PL_SESSION_VARIABLE);
+	execvp(argv[0], argv);
+	return pl_system_error("cannot run %s", argv[0]);
 }
 
 int perfloom_session_launch(struct perfloom_session *session, char *const argv[])
@@ -286,6 +345,7 @@ int perfloom_session_stats(struct perfloom_session *session, struct perfloom_ses
 		.lost_by_kernel = timeline->lost_by_kernel,
 		.buffer_size = session->status.geometry.ring_size,
 		.backend = session->backend->id,
+		.id = session->status.geometry.session,
 		.command_status = command_has_ended(session) ? session->launch.status : -1,
 	};
 

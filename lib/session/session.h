@@ -30,8 +30,11 @@ struct perfloom_session {
 	int poll_fd; /* or -1 */
 	char *variable; /* NAME=VALUE for a launched command, or NULL */
 	struct perfloom_status status;
-	bool named;
+	char *name; /* or NULL */
 	bool attached;
+	bool observing; /* it has mapped nothing, and another may be the reader */
+	struct pl_snapshot *snapshot; /* NULL unless it is one */
+	uint64_t last_capture; /* the serial of the last that was handed out */
 
 	GPtrArray *rings;
 	GPtrArray *domains;
@@ -54,18 +57,29 @@ struct perfloom_session {
 /* Each fills in the back end and calls pl_session_begin(). On failure, close the session. */
 int pl_module_create(struct perfloom_session *session, const struct perfloom_create *request);
 int pl_module_open(struct perfloom_session *session, const char *name);
+/* Takes over the descriptor of a session or a capture. */
+int pl_module_adopt(struct perfloom_session *session, int fd);
 int pl_portable_create(struct perfloom_session *session, const struct perfloom_create *request,
 		       const struct perfloom_rules *rules);
 uint32_t pl_portable_clock(void);
 /* 0 if we may use the module; else the error says why not. */
 int pl_module_check(void);
+/* Returns @err. If that is one of the module's limits, the message says what to do. */
+int pl_module_explain_limits(int err);
+
+struct perfloom_session *pl_session_new(void);
+/* Returns @err, and gives @session to the caller or closes it. */
+int pl_session_hand_out(struct perfloom_session *session, int err,
+			struct perfloom_session **result);
 
 /* Once the status has been filled for the first time. */
 void pl_session_begin(struct perfloom_session *session);
 void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
 				 struct perfloom_cursor *cursors);
 /* Takes over the mapping. */
-void pl_session_add_domain(struct perfloom_session *session, void *mapping);
+void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint32_t index);
+/* With its rings and their sources. */
+void pl_session_remove_domain(struct perfloom_session *session, struct pl_domain *domain);
 /* Notes something that this recording lacks, for the user. */
 void pl_session_omit(struct perfloom_session *session, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

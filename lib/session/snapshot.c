@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Asking the module for captures, which are then read as stopped sessions. */
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "common/error.h"
+#include "common/options.h"
+#include "common/units.h"
+#include "session/snapshot.h"
+
+static int check_source(const struct perfloom_session *session)
+{
+	if (session->backend->id != PERFLOOM_BACKEND_MODULE)
+		return pl_error(-EOPNOTSUPP, "snapshots need the module");
+	return session->snapshot ? pl_error(-EINVAL, "this is a snapshot already") : 0;
+}
+
+static int read_trigger(int fd, struct perfloom_trigger_info *trigger)
+{
+	if (ioctl(fd, PERFLOOM_IOC_TRIGGER_INFO, trigger) && errno != ENODATA)
+		return pl_system_error("cannot ask for a capture's trigger");
+	return 0;
+}
+
+static int open_capture(struct perfloom_session *session, const struct perfloom_capture *request,
+			const struct perfloom_snapshot_options *options,
+			struct perfloom_session **result)
+{
+	struct perfloom_snapshot_options ours;
+	struct perfloom_session *snapshot;
+	int fd, err = pl_import_options(&ours, options) ?: check_source(session);
+
+	*result = NULL;
+	if (err)
+		return err;
+	fd = ioctl(session->poll_fd, PERFLOOM_IOC_CAPTURE, request);
+	if (fd < 0)
+		return pl_module_explain_limits(pl_system_error("cannot take a snapshot"));
+
+	snapshot = pl_session_new();
+	snapshot->name = g_strdup(session->name);
+	snapshot->snapshot = g_new0(struct pl_snapshot, 1);
+	snapshot->snapshot->last_ns = ours.last_ns;
+	err = read_trigger(fd, &snapshot->snapshot->trigger);
+	return pl_session_hand_out(snapshot, pl_module_adopt(snapshot, fd) ?: err, result);
+}
+
+int perfloom_session_snapshot(struct perfloom_session *session,
+			      const struct perfloom_snapshot_options *options,
+			      struct perfloom_session **snapshot)
+{
+	return open_capture(session, &(struct perfloom_capture){ 0 }, options, snapshot);
+}
+
+int perfloom_session_next_capture(struct perfloom_session *session,
+				  const struct perfloom_snapshot_options *options,
+				  struct perfloom_session **snapshot)
+{
+	struct perfloom_capture request = {
+		.flags = PERFLOOM_CAPTURE_HELD,
+		.serial = session->last_capture,
+	};
+	int err = open_capture(session, &request, options, snapshot);
+
+	if (err)
+		return err == -ENOENT ? 0 : err;
+	session->last_capture = (*snapshot)->snapshot->trigger.serial;
+	return 1;
+}
+
+int perfloom_session_wait_capture(struct perfloom_session *session, int timeout_ms)
+{
+	struct pollfd poller = { .fd = session->poll_fd, .events = POLLPRI };
+	int err = check_source(session);
+
+	if (err)
+		return err;
+	if (poll(&poller, 1, timeout_ms) < 0)
+		return errno == EINTR ? 0 : pl_system_error("cannot wait for a capture");
+	if (poller.revents & POLLPRI)
+		return 1;
+	return poller.revents ? pl_error(-ESHUTDOWN, "the session has stopped") : 0;
+}
+
+int perfloom_session_discard_capture(struct perfloom_session *session, uint64_t serial)
+{
+	struct perfloom_capture request = { .serial = serial };
+	int err = check_source(session);
+
+	/* One that was pushed out meanwhile is as gone as the caller wants it. */
+	if (!err && ioctl(session->poll_fd, PERFLOOM_IOC_DISCARD, &request) && errno != ENOENT)
+		err = pl_system_error("cannot discard a capture");
+	return err;
+}
+
+const char *perfloom_snapshot_reason_name(enum perfloom_snapshot_reason reason)
+{
+	static const char *const names[] = { "snapshot", "request", "slow", "signal" };
+
+	return (size_t)reason < G_N_ELEMENTS(names) ? names[reason] : "unknown";
+}
+
+static struct perfloom_snapshot_info describe(const struct perfloom_session *session)
+{
+	const struct perfloom_trigger_info *trigger = &session->snapshot->trigger;
+	const struct perfloom_clock_pair *time = trigger->serial ? &trigger->time :
+								   &session->status.now;
+
+	_Static_assert(PERFLOOM_REASON_REQUEST == PERFLOOM_TRIGGER_REQUEST + 1 &&
+			       PERFLOOM_REASON_SLOW == PERFLOOM_TRIGGER_SLOW + 1 &&
+			       PERFLOOM_REASON_SIGNAL == PERFLOOM_TRIGGER_SIGNAL + 1,
+		       "the reasons follow the kinds of trigger");
+	return (struct perfloom_snapshot_info){
+		.size = sizeof(struct perfloom_snapshot_info),
+		.whole_from_ns = session->snapshot->whole_from_ns,
+		.end_ns = session->status.now.boottime_ns,
+		.time_ns = time->boottime_ns,
+		.realtime_ns = time->realtime_ns,
+		.reason = trigger->serial ? trigger->kind + 1 : PERFLOOM_REASON_SNAPSHOT,
+		.signal = trigger->kind == PERFLOOM_TRIGGER_SIGNAL ? (int32_t)trigger->value : 0,
+		.serial = trigger->serial,
+		.duration_ns = trigger->kind == PERFLOOM_TRIGGER_SLOW ? trigger->value : 0,
+		.pid = trigger->task.pid,
+		.tid = trigger->task.tid,
+		.thread = trigger->task.name,
+		.text = trigger->text,
+	};
+}
+
+int perfloom_snapshot_info(const struct perfloom_session *snapshot,
+			   struct perfloom_snapshot_info *info)
+{
+	struct perfloom_snapshot_info ours;
+
+	if (!snapshot->snapshot)
+		return pl_error(-EINVAL, "this session is no snapshot");
+	ours = describe(snapshot);
+	return pl_export_result(info, &ours);
+}
+
+char *pl_snapshot_describe_trigger(const struct perfloom_session *session)
+{
+	struct perfloom_snapshot_info info;
+
+	if (!session->snapshot)
+		return NULL;
+
+	info = describe(session);
+	switch (info.reason) {
+	case PERFLOOM_REASON_REQUEST:
+		return g_strdup_printf("%s (%u) asked%s%s", info.thread, info.pid,
+				       *info.text ? ": " : "", info.text);
+	case PERFLOOM_REASON_SLOW:
+		return g_strdup_printf("%s took %s in %s (%u)", info.text,
+				       duration_text(info.duration_ns), info.thread, info.pid);
+	case PERFLOOM_REASON_SIGNAL:
+		return g_strdup_printf("%s (%u) died of signal %d (%s)", info.thread, info.pid,
+				       info.signal, g_strsignal(info.signal));
+	default:
+		return NULL;
+	}
+}
