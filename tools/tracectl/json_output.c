@@ -23,6 +23,12 @@ static void print_compact(struct json_object *value, FILE *out)
 	fputs(text->str, out);
 }
 
+void print_json_line(struct json_object *root, FILE *out)
+{
+	print_compact(root, out);
+	fputc('\n', out);
+}
+
 static void print_list(const struct json_list *list, FILE *out)
 {
 	fprintf(out, "  \"%s\": [", list->key);

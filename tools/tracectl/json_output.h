@@ -9,6 +9,7 @@
 
 /* Also frees @root. */
 void print_json(struct json_object *root, FILE *out);
+void print_json_line(struct json_object *root, FILE *out);
 
 /* A member of the output whose elements may be too many to hold as objects. */
 struct json_list {

@@ -52,11 +52,16 @@ static int check_command(const char *name)
 	return EXIT_NOT_FOUND;
 }
 
+static bool has_scope(char **command)
+{
+	return *command || session_choices.pids || session_choices.options.system;
+}
+
 static int check_usage(char **command)
 {
 	bool to_stdout = !strcmp(output, "-");
 
-	if (!*command && !session_choices.pids && !session_choices.options.system)
+	if (!has_scope(command) && !session_choices.options.name)
 		return usage_error("give a command to run, --pid or --all");
 	if (to_stdout && *command)
 		return usage_error("standard output belongs to the command: for a pipe, "
@@ -162,6 +167,18 @@ static int record_command(struct recording *recording, char **command)
 	return wait_for_command(recording) ?: status;
 }
 
+static int get_session(char **command, struct perfloom_session **session)
+{
+	const char *name = session_choices.options.name;
+	bool created;
+
+	if (!name)
+		return session_start(session);
+	if (has_scope(command))
+		return session_join(perfloom_session_open, session, &created);
+	return perfloom_session_open(name, session) ? fail_library() : EXIT_SUCCESS;
+}
+
 static int run(int count, char **command)
 {
 	struct recording recording = { 0 };
@@ -171,7 +188,7 @@ static int run(int count, char **command)
 	session_choices.options.backend = (uint32_t)backend;
 	session_choices.options.wait_timeout_ms = whole_ms(wait_ns);
 	if (!status)
-		status = session_start(&recording.session);
+		status = get_session(command, &recording.session);
 	if (status)
 		return status;
 
@@ -188,6 +205,9 @@ static const struct command_option options[] = {
 	{ "output", 'o', "where to write the trace", TAKES_TEXT("FILE", &output),
 	  .preset = "trace.loom", .given = &output_given },
 	SESSION_OPTIONS,
+	{ "session", 's',
+	  "carry on with this named session, or start it; it lives until \"tracectl stop\"",
+	  TAKES_TEXT("NAME", &session_choices.options.name) },
 	{ "on-full", 0, "what a program does when its buffer is full",
 	  TAKES_CHOICE("drop|wait", &on_full), .preset = "drop" },
 	{ "wait-limit", 0, "how long it waits for a recorder that is stuck",

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* From a command's options to a running session. */
+#include <errno.h>
+
 #include "session_options.h"
 #include "tracectl.h"
 
@@ -49,6 +51,20 @@ static int choose_sampling(struct perfloom_session_options *options)
 	return EXIT_SUCCESS;
 }
 
+static int attach(struct perfloom_session *session, const GArray *pids, bool created)
+{
+	for (guint i = 0; i < pids->len; i++) {
+		if (perfloom_session_attach(session, g_array_index(pids, pid_t, i))) {
+			fail_library();
+			if (created)
+				perfloom_session_stop(session);
+			perfloom_session_close(session);
+			return EXIT_FAILURE;
+		}
+	}
+	return EXIT_SUCCESS;
+}
+
 int session_start(struct perfloom_session **session)
 {
 	struct perfloom_session_options options = session_choices.options;
@@ -61,14 +77,20 @@ int session_start(struct perfloom_session **session)
 	options.muted_categories = muted;
 	if (perfloom_session_create(&options, session))
 		return fail_library();
+	return attach(*session, pids, true);
+}
 
-	for (guint i = 0; i < pids->len; i++) {
-		if (perfloom_session_attach(*session, g_array_index(pids, pid_t, i))) {
-			status = fail_library();
-			perfloom_session_stop(*session);
-			perfloom_session_close(*session);
-			return status;
-		}
-	}
-	return EXIT_SUCCESS;
+int session_join(int (*open)(const char *name, struct perfloom_session **session),
+		 struct perfloom_session **session, bool *created)
+{
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+	int err, status = parse_pids(pids);
+
+	if (status)
+		return status;
+	err = open(session_choices.options.name, session);
+	*created = err == -ENOENT || err == -ENODEV;
+	if (*created)
+		return session_start(session);
+	return err ? fail_library() : attach(*session, pids, false);
 }

@@ -22,11 +22,14 @@ struct session_choices {
 extern struct session_choices session_choices;
 
 /* clang-format off */
-#define SESSION_OPTIONS \
+#define SCOPE_OPTIONS \
 	{ "all", 'a', "record every process (needs the module and CAP_PERFMON)", \
 	  SETS_FLAG(&session_choices.options.system) }, \
 	{ "pid", 'p', "record running processes and their descendants (needs the module)", \
-	  TAKES_LIST("PID,...", &session_choices.pids) }, \
+	  TAKES_LIST("PID,...", &session_choices.pids) }
+
+#define SESSION_OPTIONS \
+	SCOPE_OPTIONS, \
 	{ "buffer", 'b', "buffer for each CPU; 8M, or less on more than 16 CPUs", \
 	  TAKES_SIZE(&session_choices.options.buffer_size), .min = 1 }, \
 	{ "kernel-buffer", 0, "buffer of switches, and of samples, for each CPU; like --buffer", \
@@ -56,5 +59,8 @@ extern struct session_choices session_choices;
 
 /* Creates the chosen session and attaches the chosen processes. Returns an exit status. */
 int session_start(struct perfloom_session **session);
+/* The same, but if a session of the chosen name runs, @open gives it and it stays as it is. */
+int session_join(int (*open)(const char *name, struct perfloom_session **session),
+		 struct perfloom_session **session, bool *created);
 
 #endif

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tracectl watch */
+#include <errno.h>
+#include <unistd.h>
+
+#include "interrupt.h"
+#include "snapshot_file.h"
+#include "tracectl.h"
+
+/* A signal that comes just before a wait begins does not end it. */
+#define LONGEST_WAIT_MS 1000
+#define NAP_US 100000
+
+static const char *folder;
+static uint64_t per_hour;
+static uint64_t max_files;
+static bool once;
+
+static uint64_t nr_files;
+static uint64_t last_serial;
+
+/* Files can come in a burst of up to a sixth of an hour's, and then at an even rate. */
+struct allowance {
+	double files;
+	gint64 as_of_us;
+};
+
+static double burst(void)
+{
+	return MAX((double)per_hour / 6, 1);
+}
+
+static bool may_write(struct allowance *allowance)
+{
+	gint64 now = g_get_monotonic_time();
+	double earned = (double)(now - allowance->as_of_us) / G_TIME_SPAN_HOUR * (double)per_hour;
+
+	allowance->files = MIN(allowance->files + earned, burst());
+	allowance->as_of_us = now;
+	return allowance->files >= 1;
+}
+
+static int save(struct perfloom_session *session, struct perfloom_session *capture)
+{
+	struct perfloom_snapshot_info info = { .size = sizeof(info) };
+	g_autofree char *name = snapshot_file_name(capture);
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	int status = snapshot_write(capture, path);
+
+	if (status)
+		return status;
+	perfloom_snapshot_info(capture, &info);
+	if (nr_files && info.serial > last_serial + 1)
+		warning("%s earlier capture%s had been pushed out",
+			count_text(info.serial - last_serial - 1),
+			plural(info.serial - last_serial - 1));
+	last_serial = info.serial;
+	nr_files++;
+	fflush(stdout);
+	return perfloom_session_discard_capture(session, info.serial) ? fail_library() :
+									EXIT_SUCCESS;
+}
+
+/* With the session stopped, what is left would be lost by waiting. */
+static bool is_due(struct perfloom_session *session, struct allowance *allowance)
+{
+	return once || may_write(allowance) || !perfloom_session_poll(session);
+}
+
+static int watch_session(struct perfloom_session *session)
+{
+	struct allowance allowance = { burst(), g_get_monotonic_time() };
+
+	while (!interrupts_count() && (!max_files || nr_files < max_files)) {
+		struct perfloom_session *capture;
+		int result;
+
+		if (!is_due(session, &allowance)) {
+			g_usleep(NAP_US);
+			continue;
+		}
+		result = perfloom_session_next_capture(session, &snapshot_choices.options,
+						       &capture);
+		if (result > 0) {
+			int status = save(session, capture);
+
+			perfloom_session_close(capture);
+			if (status)
+				return status;
+			allowance.files--;
+			continue;
+		}
+		if (!result)
+			result = once ? -ESHUTDOWN :
+					perfloom_session_wait_capture(session, LONGEST_WAIT_MS);
+		if (result < 0)
+			return result == -ESHUTDOWN ? EXIT_SUCCESS : fail_library();
+	}
+	return EXIT_SUCCESS;
+}
+
+static int run(int count G_GNUC_UNUSED, char **operands)
+{
+	struct perfloom_session *session;
+	int status;
+
+	if (perfloom_session_observe(operands[0], &session))
+		return fail_library();
+
+	interrupts_catch();
+	if (g_mkdir_with_parents(folder, 0777) || access(folder, W_OK))
+		status = fail("cannot write to the folder %s: %s", folder, g_strerror(errno));
+	else
+		status = watch_session(session);
+	if (!status && once && !nr_files && !snapshot_choices.quiet)
+		notice("session %s holds no capture", operands[0]);
+	perfloom_session_close(session);
+	return status;
+}
+
+static const struct command_option options[] = {
+	{ "output", 'o', "where to write the files", TAKES_TEXT("FOLDER", &folder), .preset = "." },
+	{ "per-hour", 0, "write at most this many files an hour, a sixth of them in a burst",
+	  TAKES_NUMBER("N", &per_hour), .preset = "60", .min = 1 },
+	{ "count", 'n', "exit after this many files", TAKES_NUMBER("N", &max_files), .min = 1 },
+	{ "once", 0, "write the captures that are held now, and exit", SETS_FLAG(&once) },
+	SNAPSHOT_OPTIONS("keep only this much before the trigger, or before the slow region"),
+	{ 0 },
+};
+
+static struct command watch = {
+	.name = "watch",
+	.operands = "NAME",
+	.summary = "write a file for each trigger of a flight recorder",
+	.description =
+		"It begins with the captures that the module made while nobody watched, and\n"
+		"ends when the session does. The module holds each until its file is whole.",
+	.examples = "tracectl watch shop -o /var/log/shop --last 5s\n"
+		    "tracectl watch shop --once",
+	.options = options,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run,
+};
+REGISTER_COMMAND(watch);
