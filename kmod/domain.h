@@ -6,7 +6,7 @@
 #include "session.h"
 
 struct pl_domain {
-	struct pl_area memory; /* the module writes its header once, and acts on none of it */
+	struct pl_area memory; /* the module writes its header once, and believes none of it */
 	struct pl_session *session;
 	const struct cred *cred;
 	struct pid_namespace *pid_ns;

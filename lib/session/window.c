@@ -42,7 +42,7 @@ static size_t enter_slot(struct walk *walk, size_t left)
 {
 	size_t size = PERFLOOM_REC_SIZE(walk->record.data);
 
-	if (walk->record.tag != PERFLOOM_REC_SLOT || walk->record.time != walk->position ||
+	if (walk->record.tag != PERFLOOM_REC_SLOT || walk->record.time != walk->position + 1 ||
 	    size == HEADER_SIZE || size > left)
 		return 0;
 	walk->record = pl_record_copy(walk->payload);
