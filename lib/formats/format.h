@@ -60,6 +60,8 @@ int pl_export_progress(struct pl_export *job, uint64_t done, uint64_t total);
 int pl_export_progress_fn(uint64_t done, uint64_t total, void *job);
 /* Tells the user of something that the format has no place for: "the stream 'memory'". */
 void pl_export_omit(struct pl_export *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same for every stream but the built-in ones that have their bit set in @written. */
+void pl_export_omit_streams(struct pl_export *job, uint32_t written);
 
 enum pl_format_use {
 	PL_FORMAT_READ,

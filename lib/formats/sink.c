@@ -7,6 +7,7 @@
 #include "formats/sink.h"
 
 #define BUFFER_SIZE (128 << 10)
+#define MAX_NAMED_STREAMS 6
 
 int pl_sink_open(struct pl_sink *sink, bool compress)
 {
@@ -69,4 +70,32 @@ void pl_export_omit(struct pl_export *job, const char *format, ...)
 	va_end(arguments);
 	if (!strstr(omitted->str, what))
 		g_string_append_printf(omitted, "%s%s", omitted->len ? ", " : "", what);
+}
+
+static bool is_among(struct perfloom_trace *trace, const struct perfloom_stream *stream,
+		     uint32_t builtins)
+{
+	for (int builtin = 0; builtins >> builtin; builtin++) {
+		if (builtins >> builtin & 1 && stream == perfloom_trace_builtin(trace, builtin))
+			return true;
+	}
+	return false;
+}
+
+void pl_export_omit_streams(struct pl_export *job, uint32_t written)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	struct perfloom_stream *stream;
+	size_t count = 0;
+
+	for (size_t i = 0; (stream = perfloom_trace_stream(job->trace, i)); i++) {
+		if (!is_among(job->trace, stream, written | 1u << PERFLOOM_BUILTIN_CLOCK) &&
+		    ++count <= MAX_NAMED_STREAMS)
+			g_string_append_printf(names, "%s'%s'", names->len ? ", " : "",
+					       perfloom_stream_schema(stream)->name);
+	}
+	if (count > MAX_NAMED_STREAMS)
+		g_string_append_printf(names, " and %zu more", count - MAX_NAMED_STREAMS);
+	if (count)
+		pl_export_omit(job, "the stream%s %s", count > 1 ? "s" : "", names->str);
 }

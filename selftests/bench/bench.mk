@@ -13,8 +13,7 @@ BENCH_RUNS := $(patsubst %.c,$(O)/%,$(wanted_benches))
 
 $(call objects,$(BENCH_SOURCES)): private PART_CFLAGS := -Iselftests/lib
 
-$(BENCH_PROGRAMS): $(O)/%: $(OBJ)/%.o $(OBJ)/selftests/bench/bench.o \
-			   $(OBJ)/selftests/bench/uftrace.o $(OBJ)/libselftests.a \
+$(BENCH_PROGRAMS): $(O)/%: $(OBJ)/%.o $(OBJ)/selftests/bench/bench.o $(OBJ)/libselftests.a \
 			   $(FORMAT_OBJECTS) $(OBJ)/libcontrol.a $(EMIT_IF_ANY)
 	$(call say,LD)
 	$(Q)$(LINK) $(call rpath,../../lib) -o $@ $(linked) $(LIBRARY_LDLIBS)

@@ -160,14 +160,14 @@ static void check_batch(struct rules *rules, const struct pl_utrace_event *event
 	uint64_t head, id, cycle = 0;
 
 	RULE(at < end, "a batch is empty");
-	while (at < end && utrace_get_varint(&at, end, &head)) {
+	while (at < end && pl_varint_get(&at, end, &head)) {
 		RULE(!cycle || head >> 2 < cycle, "a difference looks like an absolute cycle");
 		cycle += head >> 2;
 		RULE(cycle >= rules->start_cycle && cycle < 1ull << 62, "a cycle is out of range");
 		check_rises(rules, KEY(UTRACE_BATCH_V2, event->stream), cycle,
 			    "a thread's time goes back");
 		if (head & 1)
-			RULE(utrace_get_varint(&at, end, &id) && !(id & id_shift) &&
+			RULE(pl_varint_get(&at, end, &id) && !(id & id_shift) &&
 				     is_known(rules, UTRACE_TIMER_SPEC, id >> id_shift),
 			     "a scope comes before its spec");
 	}

@@ -158,21 +158,31 @@ static void send_name(struct perfetto *writer, struct sequence *sequence, unsign
 	sequence->sent[number] |= 1 << table;
 }
 
-/* This writes a packet if the sequence lacks the name, so intern it before opening one. */
-static inline uint32_t intern(struct perfetto *writer, struct sequence *sequence,
-			      unsigned int table, struct perfloom_string text)
+/* These write a packet if the sequence lacks the name, so intern it before opening one. */
+static inline uint32_t intern_name(struct perfetto *writer, struct sequence *sequence,
+				   unsigned int table, const struct pl_name *name)
 {
+	struct pl_memo *memo = name->memo;
 	bool is_new;
-	uint32_t number = pl_name_table_number(&writer->names, text, &is_new);
 
-	if (number >= sequence->nr_sent || !(sequence->sent[number] & 1 << table))
-		send_name(writer, sequence, table, text, number);
-	return number;
+	if (memo->generation != writer->generation) {
+		memo->number = pl_name_table_number(&writer->names, name->text, &is_new);
+		memo->generation = writer->generation;
+	}
+	if (memo->number >= sequence->nr_sent || !(sequence->sent[memo->number] & 1 << table))
+		send_name(writer, sequence, table, name->text, memo->number);
+	return memo->number;
 }
 
-static void make_room_for_names(struct perfetto *writer)
+static uint32_t intern(struct perfetto *writer, struct sequence *sequence, unsigned int table,
+		       struct perfloom_string text)
 {
-	if (pl_name_table_are_full(&writer->names)) {
+	return intern_name(writer, sequence, table, &(struct pl_name){ text, &(struct pl_memo){} });
+}
+
+static inline void make_room_for_names(struct perfetto *writer)
+{
+	if (pl_name_table_is_full(&writer->names)) {
 		pl_name_table_clear(&writer->names);
 		writer->generation++;
 	}
@@ -220,10 +230,8 @@ static void put_argument(GString *out, const struct pl_argument *argument, uint3
 }
 
 /* A begin or an instant has the slice's names, and any event the first @nr_arguments. */
-static inline __attribute__((always_inline)) void put_event(struct perfetto *writer,
-							    const struct pl_slice *slice,
-							    unsigned int type, uint64_t uuid,
-							    size_t nr_arguments)
+static void put_event(struct perfetto *writer, const struct pl_slice *slice, unsigned int type,
+		      uint64_t uuid, size_t nr_arguments)
 {
 	uint64_t time_ns = type == TYPE_END ? slice->end_ns : slice->start_ns;
 	struct sequence *sequence = sequence_of(writer, uuid ? NULL : slice->track, time_ns);
@@ -251,13 +259,63 @@ static inline __attribute__((always_inline)) void put_event(struct perfetto *wri
 			     intern(writer, sequence, INTERNED_ANNOTATION_NAME, arguments[i].name));
 	close_event(out, event);
 
-	if (name || nr_arguments)
-		make_room_for_names(writer);
+	make_room_for_names(writer);
 }
 
-void pl_perfetto_begin(void *data, const struct pl_slice *slice)
+static inline char *put_number(char *at, unsigned int field, uint64_t value)
 {
-	put_event(data, slice, TYPE_BEGIN, 0, 0);
+	*at = PB_KEY(field, PB_VARINT);
+	return pl_varint_put(at + 1, value);
+}
+
+/* Nearly all of a file is these, so they skip the general path: each length is known to fit a byte. */
+static inline void put_bare_event(GString *out, struct sequence *sequence, uint64_t time_ns,
+				  unsigned int type, uint32_t name, uint32_t category)
+{
+	char *packet = pb_reserve(out), *event, *at;
+
+	at = put_number(packet + 2, PACKET_SEQUENCE, sequence->id);
+	event = put_number(at, PACKET_TIMESTAMP, time_ns - sequence->time_ns);
+	at = put_number(event + 2, EVENT_TYPE, type);
+	if (type == TYPE_BEGIN)
+		at = put_number(at, EVENT_NAME_ID, name);
+	if (category)
+		at = put_number(at, EVENT_CATEGORY_ID, category);
+
+	event[0] = PB_KEY(PACKET_TRACK_EVENT, PB_BYTES);
+	event[1] = at - event - 2;
+	packet[0] = PB_KEY(TRACE_PACKET, PB_BYTES);
+	packet[1] = at - packet - 2;
+	out->len += at - packet;
+	sequence->time_ns = time_ns;
+}
+
+void pl_perfetto_begin(void *data, struct pl_track *thread, uint64_t time_ns,
+		       const struct pl_name *name, const struct pl_name *category)
+{
+	struct perfetto *writer = data;
+	struct sequence *sequence = sequence_of(writer, thread, time_ns);
+	uint32_t name_id = intern_name(writer, sequence, INTERNED_EVENT_NAME, name);
+	uint32_t category_id = 0;
+
+	if (category->text.length)
+		category_id = intern_name(writer, sequence, INTERNED_CATEGORY, category);
+	put_bare_event(writer->out, sequence, time_ns, TYPE_BEGIN, name_id, category_id);
+	make_room_for_names(writer);
+}
+
+void pl_perfetto_end(void *data, struct pl_track *thread, uint64_t time_ns,
+		     const struct pl_argument *arguments, size_t nr_arguments)
+{
+	struct perfetto *writer = data;
+
+	if (nr_arguments)
+		put_event(writer,
+			  &(struct pl_slice){ thread, .end_ns = time_ns, .arguments = arguments },
+			  TYPE_END, 0, nr_arguments);
+	else
+		put_bare_event(writer->out, sequence_of(writer, thread, time_ns), time_ns, TYPE_END,
+			       0, 0);
 }
 
 /* On a track of its own, a begin with no end disturbs no other. The viewer merges them by name. */
@@ -270,8 +328,9 @@ static uint64_t add_unfinished_track(struct perfetto *writer, const struct pl_tr
 	return uuid;
 }
 
-static void put_whole_slice(struct perfetto *writer, const struct pl_slice *slice)
+void pl_perfetto_slice(void *data, const struct pl_slice *slice)
 {
+	struct perfetto *writer = data;
 	bool instant = slice->state == PL_SLICE_INSTANT;
 	uint64_t uuid = slice->track->number;
 
@@ -280,14 +339,6 @@ static void put_whole_slice(struct perfetto *writer, const struct pl_slice *slic
 	put_event(writer, slice, instant ? TYPE_INSTANT : TYPE_BEGIN, uuid, slice->nr_arguments);
 	if (slice->state == PL_SLICE_FINISHED)
 		put_event(writer, slice, TYPE_END, uuid, 0);
-}
-
-void pl_perfetto_slice(void *data, const struct pl_slice *slice)
-{
-	if (!slice->announced)
-		put_whole_slice(data, slice);
-	else if (slice->state == PL_SLICE_FINISHED)
-		put_event(data, slice, TYPE_END, 0, slice->nr_arguments);
 }
 
 void pl_perfetto_counter(void *data, struct pl_track *track, uint64_t time_ns, double value)

@@ -3,7 +3,6 @@
 
 #include "formats/perfetto/perfetto.h"
 
-#define MAX_TABLE_BYTES (8u << 20)
 #define BYTES_PER_NAME 64
 
 struct numbered_name {
@@ -38,27 +37,15 @@ static const struct numbered_name *add_name(struct name_table *table, struct per
 	return name;
 }
 
-/* A name usually comes again from the same address, so that picks the first one to compare. */
 uint32_t pl_name_table_number(struct name_table *table, struct perfloom_string text, bool *is_new)
 {
-	const struct numbered_name **name = &table->recent[(uintptr_t)text.text % NR_RECENT_NAMES];
-
-	*is_new = false;
-	if (*name && names_equal(*name, &text))
-		return (*name)->number;
+	const struct numbered_name *name;
 
 	if (!table->names)
 		table->names = g_hash_table_new_full(hash_name, names_equal, g_free, NULL);
-	*name = g_hash_table_lookup(table->names, &text);
-	*is_new = !*name;
-	if (*is_new)
-		*name = add_name(table, text);
-	return (*name)->number;
-}
-
-bool pl_name_table_are_full(const struct name_table *table)
-{
-	return table->bytes > MAX_TABLE_BYTES;
+	name = g_hash_table_lookup(table->names, &text);
+	*is_new = !name;
+	return (name ?: add_name(table, text))->number;
 }
 
 void pl_name_table_clear(struct name_table *table)

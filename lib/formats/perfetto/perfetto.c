@@ -16,14 +16,18 @@ static void put_clocks(GString *out, const char *realtime_offset)
 	pb_close(out, packet);
 }
 
+/* @kernel is like "6.1.0 x86_64". */
 static void put_system_info(GString *out, const char *kernel)
 {
+	const char *space = strchrnul(kernel, ' ');
 	size_t packet = open_packet(out, SHARED_SEQUENCE);
 	size_t info = pb_open(out, PACKET_SYSTEM_INFO);
 	size_t utsname = pb_open(out, SYSTEM_UTSNAME);
 
 	pl_pb_text(out, UTSNAME_SYSNAME, pl_string("Linux"));
-	pl_pb_text(out, UTSNAME_RELEASE, pl_string(kernel));
+	pl_pb_text(out, UTSNAME_RELEASE, (struct perfloom_string){ kernel, space - kernel });
+	if (*space)
+		pl_pb_text(out, UTSNAME_MACHINE, pl_string(space + 1));
 	pb_close(out, utsname);
 	pb_close(out, info);
 	pb_close(out, packet);
@@ -37,6 +41,7 @@ static int export_perfetto(struct pl_export *job)
 	const struct pl_viewer viewer = {
 		.track = pl_perfetto_track,
 		.begin = pl_perfetto_begin,
+		.end = pl_perfetto_end,
 		.slice = pl_perfetto_slice,
 		.counter = pl_perfetto_counter,
 		.flow = pl_perfetto_flow,

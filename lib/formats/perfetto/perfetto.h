@@ -9,19 +9,18 @@
 
 #define SHARED_SEQUENCE 1
 #define SAMPLE_SEQUENCE 2
-#define NR_RECENT_NAMES 1024
+#define MAX_NAME_TABLE_BYTES (8u << 20)
 
 /* Numbers for texts, from 1. Its user starts afresh once it is full, so memory stays flat. */
 struct name_table {
 	GHashTable *names;
 	size_t bytes;
-	const struct numbered_name *recent[NR_RECENT_NAMES];
 };
 
 /* A sequence of packets has interned names of its own, and a thread's has its own clock. */
 struct sequence {
 	uint32_t id;
-	uint64_t generation; /* of the name table, when the sequence last started afresh */
+	uint32_t generation; /* of the name table, when the sequence last started afresh */
 	uint64_t time_ns;
 	uint8_t *sent; /* for each name, a bit for each table of the sequence that has it */
 	size_t nr_sent;
@@ -33,7 +32,7 @@ struct perfetto {
 	uint32_t nr_hosts;
 
 	struct name_table names;
-	uint64_t generation;
+	uint32_t generation;
 	struct sequence shared;
 	uint32_t nr_sequences;
 	uint64_t nr_unfinished;
@@ -47,13 +46,20 @@ struct perfetto {
 
 /* names.c */
 uint32_t pl_name_table_number(struct name_table *table, struct perfloom_string text, bool *is_new);
-bool pl_name_table_are_full(const struct name_table *table);
 void pl_name_table_clear(struct name_table *table);
+
+static inline bool pl_name_table_is_full(const struct name_table *table)
+{
+	return table->bytes > MAX_NAME_TABLE_BYTES;
+}
 
 /* events.c; these and those below are the calls of a struct pl_viewer */
 void pl_perfetto_track(void *data, struct pl_track *track);
 void pl_perfetto_free_track(void *sequence);
-void pl_perfetto_begin(void *data, const struct pl_slice *slice);
+void pl_perfetto_begin(void *data, struct pl_track *thread, uint64_t time_ns,
+		       const struct pl_name *name, const struct pl_name *category);
+void pl_perfetto_end(void *data, struct pl_track *thread, uint64_t time_ns,
+		     const struct pl_argument *arguments, size_t nr_arguments);
 void pl_perfetto_slice(void *data, const struct pl_slice *slice);
 void pl_perfetto_counter(void *data, struct pl_track *track, uint64_t time_ns, double value);
 void pl_perfetto_flow(void *data, struct pl_track *thread, uint64_t time_ns,

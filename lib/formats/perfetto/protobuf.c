@@ -4,8 +4,8 @@
 
 void pl_pb_close_long(GString *out, size_t start)
 {
-	char length[PB_MAX_VARINT];
-	size_t size = pb_encode(length, out->len - start) - length;
+	char length[PL_VARINT_MAX];
+	size_t size = (char *)pl_varint_put(length, out->len - start) - length;
 
 	out->str[start - 1] = length[0];
 	g_string_insert_len(out, start, length + 1, size - 1);

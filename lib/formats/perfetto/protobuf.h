@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Appending protobuf fields. It is inline because two packets are written for every region. */
+/* Appending protobuf fields. */
 #ifndef PL_FORMATS_PERFETTO_PROTOBUF_H
 #define PL_FORMATS_PERFETTO_PROTOBUF_H
 
@@ -8,7 +8,7 @@
 
 #include <perfloom/batch.h>
 
-#define PB_MAX_VARINT 10
+#include "formats/varint.h"
 
 enum pb_wire_type {
 	PB_VARINT = 0,
@@ -16,32 +16,29 @@ enum pb_wire_type {
 	PB_BYTES = 2
 };
 
-/* Room for a key and a number, at the end of @out. */
+#define PB_ROOM 64
+
+/* Room for PB_ROOM bytes, at the end of @out. */
 static inline char *pb_reserve(GString *out)
 {
 	size_t length = out->len;
 
-	if (G_UNLIKELY(out->allocated_len - length <= 2 * PB_MAX_VARINT)) {
-		g_string_set_size(out, length + 2 * PB_MAX_VARINT);
+	if (G_UNLIKELY(out->allocated_len - length <= PB_ROOM)) {
+		g_string_set_size(out, length + PB_ROOM);
 		out->len = length;
 	}
 	return out->str + length;
 }
 
-static inline char *pb_encode(char *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	return at;
-}
+/* One byte, for a field below 16. */
+#define PB_KEY(field, type) ((field) << 3 | (type))
 
 static inline void pb_key_and_number(GString *out, unsigned int field, enum pb_wire_type type,
 				     uint64_t value)
 {
-	char *start = pb_reserve(out);
+	char *end = pl_varint_put(pl_varint_put(pb_reserve(out), PB_KEY(field, type)), value);
 
-	out->len += pb_encode(pb_encode(start, field << 3 | type), value) - start;
+	out->len = end - out->str;
 }
 
 static inline void pb_uint(GString *out, unsigned int field, uint64_t value)
@@ -51,7 +48,7 @@ static inline void pb_uint(GString *out, unsigned int field, uint64_t value)
 
 static inline void pb_fixed64(GString *out, unsigned int field, uint64_t bits)
 {
-	char *at = pb_encode(pb_reserve(out), field << 3 | PB_FIXED64);
+	char *at = pl_varint_put(pb_reserve(out), PB_KEY(field, PB_FIXED64));
 
 	bits = GUINT64_TO_LE(bits);
 	memcpy(at, &bits, sizeof(bits));

@@ -74,8 +74,8 @@ void pl_perfetto_sample(void *data, struct pl_track *thread, uint64_t time_ns,
 	uint32_t number;
 	bool is_new;
 
-	if (!writer->stacks.names || pl_name_table_are_full(&writer->stacks) ||
-	    pl_name_table_are_full(&writer->functions))
+	if (!writer->stacks.names || pl_name_table_is_full(&writer->stacks) ||
+	    pl_name_table_is_full(&writer->functions))
 		restart(writer);
 	number = pl_name_table_number(&writer->stacks, stack, &is_new);
 

@@ -165,18 +165,20 @@ static void give_flow(struct walk *walk, struct walked_thread *thread, enum perf
 		      uint64_t id)
 {
 	struct pl_slice holder = instant(walk, pl_string("flow"), PL_CATEGORY_FLOW);
+	const struct pl_name name = { holder.name, &(struct pl_memo){} };
+	const struct pl_name category = { holder.category, &(struct pl_memo){} };
+	const struct pl_viewer *viewer = walk->viewer;
 	bool needs_holder = !thread->nr_announced;
 
 	holder.track = &thread->track;
 	holder.state = PL_SLICE_FINISHED;
-	holder.announced = true;
-	if (needs_holder && walk->viewer->begin)
-		walk->viewer->begin(walk->data, &holder);
+	if (needs_holder && viewer->begin)
+		viewer->begin(walk->data, holder.track, walk->now_ns, &name, &category);
 	else if (needs_holder)
-		walk->viewer->slice(walk->data, &holder);
-	walk->viewer->flow(walk->data, &thread->track, walk->now_ns, kind, id);
-	if (needs_holder && walk->viewer->begin)
-		walk->viewer->slice(walk->data, &holder);
+		viewer->slice(walk->data, &holder);
+	viewer->flow(walk->data, holder.track, walk->now_ns, kind, id);
+	if (needs_holder && viewer->begin)
+		viewer->end(walk->data, holder.track, walk->now_ns, NULL, 0);
 }
 
 void pl_walk_flow(struct walk *walk, const struct perfloom_batch *batch, size_t index)

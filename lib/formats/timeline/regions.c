@@ -5,16 +5,14 @@
 
 #define MAX_STACK_MEGABYTES 128
 
-/* Its details are its name, its category, and then its arguments. */
+/* Its details are its name and its category, unless the viewer has those, and its arguments. */
 struct open_region {
 	uint64_t start_ns;
 	uint64_t children_ns;
-	uint64_t number;
 	uint32_t details;
 	uint32_t name_length;
 	uint32_t category_length;
 	bool announced;
-	bool has_arguments;
 };
 
 /* Its name and text follow. */
@@ -25,7 +23,7 @@ struct stored_argument {
 	uint64_t type;
 };
 
-static void grow(struct walk *walk, struct byte_stack *stack, size_t size)
+void pl_walk_grow(struct walk *walk, struct byte_stack *stack, size_t size)
 {
 	size_t more = MAX(size, stack->room / 2) + 64;
 
@@ -39,10 +37,10 @@ static void grow(struct walk *walk, struct byte_stack *stack, size_t size)
 
 static inline void *push(struct walk *walk, struct byte_stack *stack, size_t size)
 {
-	if (size >= stack->room - stack->used)
-		grow(walk, stack, size);
+	void *top = pl_walk_reserve(walk, stack, size);
+
 	stack->used += size;
-	return stack->bytes + stack->used - size;
+	return top;
 }
 
 static inline void push_text(struct walk *walk, struct walked_thread *thread,
@@ -74,48 +72,42 @@ struct perfloom_string pl_timeline_ancestor(const struct pl_slice *slice, size_t
 					 region->name_length };
 }
 
-void pl_walk_next_unannounced(struct walk *walk)
+static inline struct pl_name name_at(struct walk *walk, const struct perfloom_batch *batch,
+				     uint32_t index)
 {
-	const struct pl_sort_record *record;
-	int result = pl_sorter_next(walk->unannounced, &record);
-
-	walk->next_unannounced = result > 0 ? record->time : UINT64_MAX;
-	if (result < 0)
-		walk->error = result;
+	return (struct pl_name){ batch->strings[index],
+				 &g_array_index(walk->memos, struct pl_memo, index) };
 }
 
-static void begin(struct walk *walk, struct walked_thread *thread, struct perfloom_string name,
-		  struct perfloom_string category)
+static inline bool comes_in_halves(const struct walk *walk, const struct open_region *region)
+{
+	return region->announced && walk->viewer->begin;
+}
+
+static inline void begin(struct walk *walk, struct walked_thread *thread,
+			 const struct perfloom_batch *batch,
+			 const struct perfloom_region_entry *entry)
 {
 	struct open_region *region = push(walk, &thread->regions, sizeof(*region));
-	struct pl_slice slice;
+	const struct pl_name name = name_at(walk, batch, entry->name);
+	const struct pl_name category = name_at(walk, batch, entry->text);
 
-	region->number = walk->nr_regions++;
-	region->has_arguments = false;
-	if (walk->scouting)
-		return;
-
-	region->start_ns = walk->now_ns;
-	region->children_ns = 0;
-	region->details = thread->details.used;
-	region->name_length = name.length;
-	region->category_length = category.length;
-	region->announced = region->number != walk->next_unannounced;
-	push_text(walk, thread, name);
-	push_text(walk, thread, category);
-	if (!region->announced) {
-		pl_walk_next_unannounced(walk);
+	*region = (struct open_region){
+		.start_ns = walk->now_ns,
+		.details = thread->details.used,
+		.announced = walk->nr_regions++ != walk->next_unannounced,
+	};
+	thread->nr_announced += region->announced;
+	if (comes_in_halves(walk, region)) {
+		walk->viewer->begin(walk->data, &thread->track, walk->now_ns, &name, &category);
 		return;
 	}
-
-	thread->nr_announced++;
-	slice.track = &thread->track;
-	slice.start_ns = walk->now_ns;
-	slice.name = name;
-	slice.category = category;
-	slice.nr_arguments = 0;
-	if (walk->viewer->begin)
-		walk->viewer->begin(walk->data, &slice);
+	if (!region->announced)
+		pl_scout_next_unannounced(walk);
+	region->name_length = name.text.length;
+	region->category_length = category.text.length;
+	push_text(walk, thread, name.text);
+	push_text(walk, thread, category.text);
 }
 
 static void add_argument(struct walk *walk, struct walked_thread *thread,
@@ -134,13 +126,7 @@ static void add_argument(struct walk *walk, struct walked_thread *thread,
 		text = pl_string(known ? "" : "unknown");
 		if (entry->type == PERFLOOM_QUALITY_SCALED)
 			suffix = pl_string(" (scaled)");
-	} else if (entry->type < PERFLOOM_ARGUMENT_INT || entry->type > PERFLOOM_ARGUMENT_TEXT) {
-		return;
 	}
-	innermost(thread)->has_arguments = true;
-	if (walk->scouting)
-		return;
-
 	argument.name_length = name.length + suffix.length;
 	argument.text_length = text.length;
 	memcpy(push(walk, &thread->details, sizeof(argument)), &argument, sizeof(argument));
@@ -149,9 +135,12 @@ static void add_argument(struct walk *walk, struct walked_thread *thread,
 	push_text(walk, thread, text);
 }
 
-static void list_arguments(struct walk *walk, const char *next, const char *end,
-			   struct pl_slice *slice)
+/* Returns how many walk->arguments now holds. */
+static size_t list_arguments(struct walk *walk, const struct walked_thread *thread, size_t offset)
 {
+	const char *next = thread->details.bytes + offset;
+	const char *end = thread->details.bytes + thread->details.used;
+
 	g_array_set_size(walk->arguments, 0);
 	while (next < end) {
 		struct stored_argument stored;
@@ -168,12 +157,12 @@ static void list_arguments(struct walk *walk, const char *next, const char *end,
 		g_array_append_val(walk->arguments, argument);
 		next += stored.name_length + stored.text_length;
 	}
-	slice->arguments = (const void *)walk->arguments->data;
-	slice->nr_arguments = walk->arguments->len;
+	return walk->arguments->len;
 }
 
 static void give_slice(struct walk *walk, struct walked_thread *thread,
-		       const struct open_region *region, enum pl_slice_state state)
+		       const struct open_region *region, enum pl_slice_state state,
+		       size_t nr_arguments)
 {
 	const char *name = thread->details.bytes + region->details;
 	const char *category = name + region->name_length;
@@ -185,18 +174,13 @@ static void give_slice(struct walk *walk, struct walked_thread *thread,
 		.end_ns = walk->now_ns,
 		.name = { name, region->name_length },
 		.category = { category, region->category_length },
-		.announced = region->announced,
+		.arguments = (const void *)walk->arguments->data,
+		.nr_arguments = nr_arguments,
 		.depth = depth_of(thread),
 		.self_ns = duration_ns - region->children_ns,
 	};
 
-	if (region->has_arguments)
-		list_arguments(walk, category + region->category_length,
-			       thread->details.bytes + thread->details.used, &slice);
 	walk->viewer->slice(walk->data, &slice);
-
-	thread->details.used = region->details;
-	thread->nr_announced -= region->announced;
 	if (slice.depth)
 		innermost(thread)->children_ns += duration_ns;
 }
@@ -204,22 +188,28 @@ static void give_slice(struct walk *walk, struct walked_thread *thread,
 static inline void end(struct walk *walk, struct walked_thread *thread, enum pl_slice_state state)
 {
 	const struct open_region *region = innermost(thread);
-	struct pl_sort_record *record;
+	size_t offset = region->details + region->name_length + region->category_length;
+	size_t count = offset < thread->details.used ? list_arguments(walk, thread, offset) : 0;
 
 	thread->regions.used -= sizeof(*region);
-	if (!walk->scouting)
-		give_slice(walk, thread, region, state);
-	else if (state == PL_SLICE_ABANDONED || (state == PL_SLICE_OPEN && region->has_arguments))
-		walk->error = walk->error ?:
-					    pl_sorter_add(walk->unannounced, region->number, 0, 0,
-							  &record);
+	if (!comes_in_halves(walk, region))
+		give_slice(walk, thread, region, state, count);
+	else if (state == PL_SLICE_FINISHED)
+		walk->viewer->end(walk->data, &thread->track, walk->now_ns,
+				  (const void *)walk->arguments->data, count);
+	thread->details.used = region->details;
+	thread->nr_announced -= region->announced;
 }
 
 void pl_walk_close_regions(struct walk *walk, struct walked_thread *thread,
 			   enum pl_slice_state state)
 {
-	while (thread->regions.used)
+	if (walk->scouting)
+		pl_scout_close_regions(walk, thread, state);
+	while (thread->regions.used) {
 		end(walk, thread, state);
+		pl_walk_write_if_full(walk);
+	}
 
 	walk->stack_bytes -= thread->regions.room + thread->details.room;
 	g_free(thread->regions.bytes);
@@ -227,7 +217,7 @@ void pl_walk_close_regions(struct walk *walk, struct walked_thread *thread,
 	thread->regions = thread->details = (struct byte_stack){};
 }
 
-void pl_walk_region(struct walk *walk, const struct perfloom_batch *batch, size_t index)
+static inline void take_entry(struct walk *walk, const struct perfloom_batch *batch, size_t index)
 {
 	const struct perfloom_region_entry *entry = ENTRY(perfloom_region_entry, batch, index);
 	struct walked_thread *thread = pl_walk_thread(walk, entry->thread);
@@ -236,11 +226,24 @@ void pl_walk_region(struct walk *walk, const struct perfloom_batch *batch, size_
 		end(walk, thread, PL_SLICE_ABANDONED);
 
 	if (entry->kind == PERFLOOM_REGION_BEGIN)
-		begin(walk, thread, batch->strings[entry->name], batch->strings[entry->text]);
+		begin(walk, thread, batch, entry);
 	else if (!thread->regions.used)
 		return;
 	else if (entry->kind == PERFLOOM_REGION_END)
 		end(walk, thread, PL_SLICE_FINISHED);
-	else if (entry->kind == PERFLOOM_REGION_ARGUMENT || entry->kind == PERFLOOM_REGION_COUNTER)
+	else if (pl_walk_is_argument(entry))
 		add_argument(walk, thread, batch, entry);
+}
+
+void pl_walk_regions(struct walk *walk, const struct perfloom_run *run)
+{
+	if (run->new_batch) {
+		g_array_set_size(walk->memos, 0);
+		g_array_set_size(walk->memos, run->batch->nr_strings);
+	}
+	for (size_t i = run->begin; i < run->end && !walk->error; i++) {
+		walk->now_ns = MAX(walk->now_ns, run->batch->times[i]);
+		take_entry(walk, run->batch, i);
+		pl_walk_write_if_full(walk);
+	}
 }

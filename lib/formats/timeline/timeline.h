@@ -67,17 +67,33 @@ struct pl_slice {
 	const struct pl_argument *arguments;
 	size_t nr_arguments;
 	/* Of regions only. */
-	bool announced; /* by begin() */
 	size_t depth;
 	uint64_t self_ns;
+};
+
+/* Zero at first, and the viewer's to fill in: it comes again only with the same text. */
+struct pl_memo {
+	uint32_t generation;
+	uint32_t number;
+};
+
+struct pl_name {
+	struct perfloom_string text;
+	struct pl_memo *memo;
 };
 
 /* Calls come in order of time, which for a slice is its end. Any but slice() may be NULL. */
 struct pl_viewer {
 	bool regions_only;
 	void (*track)(void *data, struct pl_track *track);
-	/* A region that will finish, or stay open without arguments: its track, start and names. */
-	void (*begin)(void *data, const struct pl_slice *slice);
+	/*
+	 * With these two, a region that will finish, or stay open without arguments, comes in halves
+	 * and not as a slice.
+	 */
+	void (*begin)(void *data, struct pl_track *thread, uint64_t time_ns,
+		      const struct pl_name *name, const struct pl_name *category);
+	void (*end)(void *data, struct pl_track *thread, uint64_t time_ns,
+		    const struct pl_argument *arguments, size_t nr_arguments);
 	void (*slice)(void *data, const struct pl_slice *slice);
 	void (*counter)(void *data, struct pl_track *track, uint64_t time_ns, double value);
 	/* Inside a slice of @thread. A flow begins before it steps or ends, and has its own @id. */

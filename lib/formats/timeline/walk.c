@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/*
- * Viewers pair each end with the latest begin, so a begin whose end was lost would take another's.
- * A first pass, over the regions alone, scouts for those.
- */
+/* Merges the streams, twice: for scout.c, and for the viewer. */
 #include "common/error.h"
 #include "formats/timeline/walk.h"
 
-#define OUTPUT_SIZE (256u << 10)
 #define SCOUT_MEMORY (4u << 20)
 
 /*
@@ -18,7 +14,7 @@ static const struct {
 	void (*take)(struct walk *walk, const struct perfloom_batch *batch, size_t index);
 } inputs[] = {
 	{ PERFLOOM_BUILTIN_THREADS, pl_walk_thread_change },
-	{ PERFLOOM_BUILTIN_REGIONS, pl_walk_region },
+	{ PERFLOOM_BUILTIN_REGIONS, NULL },
 	{ PERFLOOM_BUILTIN_THREADS, pl_walk_thread_exit },
 	{ PERFLOOM_BUILTIN_LOSSES, pl_walk_loss },
 	{ PERFLOOM_BUILTIN_SCHEDULER, pl_walk_scheduler },
@@ -33,7 +29,7 @@ static const struct {
 
 #define NR_PAIRING_INPUTS 3
 
-static void write_output(struct walk *walk)
+void pl_walk_write(struct walk *walk)
 {
 	GString *out = walk->viewer->out;
 
@@ -47,19 +43,26 @@ static void close_all_regions(struct walk *walk, enum pl_slice_state state)
 		pl_walk_close_regions(walk, walk->thread_list->pdata[i], state);
 }
 
+static void take_regions(struct walk *walk, const struct perfloom_run *run)
+{
+	if (run->new_batch && (run->batch->flags & PERFLOOM_BATCH_AFTER_GAP))
+		close_all_regions(walk, PL_SLICE_ABANDONED);
+	if (walk->scouting)
+		pl_scout_regions(walk, run);
+	else
+		pl_walk_regions(walk, run);
+}
+
 static void take_run(struct walk *walk, const struct perfloom_run *run)
 {
-	const struct perfloom_batch *batch = run->batch;
-
-	if (run->new_batch && (batch->flags & PERFLOOM_BATCH_AFTER_GAP) &&
-	    inputs[run->input].stream == PERFLOOM_BUILTIN_REGIONS)
-		close_all_regions(walk, PL_SLICE_ABANDONED);
-
+	if (inputs[run->input].stream == PERFLOOM_BUILTIN_REGIONS) {
+		take_regions(walk, run);
+		return;
+	}
 	for (size_t i = run->begin; i < run->end && !walk->error; i++) {
-		walk->now_ns = MAX(walk->now_ns, batch->times[i]);
-		inputs[run->input].take(walk, batch, i);
-		if (walk->viewer->out->len >= OUTPUT_SIZE)
-			write_output(walk);
+		walk->now_ns = MAX(walk->now_ns, run->batch->times[i]);
+		inputs[run->input].take(walk, run->batch, i);
+		pl_walk_write_if_full(walk);
 	}
 }
 
@@ -100,17 +103,11 @@ static int walk_inputs(struct walk *walk, size_t count)
 
 static void note_other_streams(struct pl_export *job)
 {
-	struct perfloom_stream *stream;
+	uint32_t written = 0;
 
-	for (size_t i = 0; (stream = perfloom_trace_stream(job->trace, i)); i++) {
-		bool known = stream == perfloom_trace_builtin(job->trace, PERFLOOM_BUILTIN_CLOCK);
-
-		for (size_t input = 0; input < G_N_ELEMENTS(inputs); input++)
-			known |= stream == perfloom_trace_builtin(job->trace, inputs[input].stream);
-		if (!known)
-			pl_export_omit(job, "the stream '%s'",
-				       perfloom_stream_schema(stream)->name);
-	}
+	for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
+		written |= 1u << inputs[i].stream;
+	pl_export_omit_streams(job, written);
 }
 
 static int walk_everything(struct walk *walk)
@@ -123,7 +120,7 @@ static int walk_everything(struct walk *walk)
 		return error;
 
 	walk->scouting = false;
-	pl_walk_next_unannounced(walk);
+	pl_scout_next_unannounced(walk);
 	error = walk_inputs(walk, G_N_ELEMENTS(inputs));
 	if (error)
 		return error;
@@ -145,6 +142,7 @@ int pl_timeline_walk(struct pl_export *job, const struct pl_viewer *viewer, void
 		.unannounced = pl_sorter_new(SCOUT_MEMORY),
 		.next_unannounced = UINT64_MAX,
 		.arguments = g_array_new(false, false, sizeof(struct pl_argument)),
+		.memos = g_array_new(false, true, sizeof(struct pl_memo)),
 		.flows_cross_processes = !g_strcmp0(backend, "chrome"),
 	};
 	int error = pl_walk_add_threads(&walk);
@@ -154,11 +152,12 @@ int pl_timeline_walk(struct pl_export *job, const struct pl_viewer *viewer, void
 	else if (!error)
 		error = walk_everything(&walk);
 	if (!error)
-		write_output(&walk);
+		pl_walk_write(&walk);
 
 	g_clear_pointer(&walk.flows, g_hash_table_unref);
 	g_clear_pointer(&walk.fences, g_hash_table_unref);
 	g_array_unref(walk.arguments);
+	g_array_unref(walk.memos);
 	pl_sorter_free(walk.unannounced);
 	pl_walk_free_tracks(&walk);
 	return error ?: walk.error;

@@ -7,6 +7,7 @@
 #include "store/sorter.h"
 
 #define NR_CACHED_THREADS 256
+#define OUTPUT_SIZE (256u << 10)
 
 /* Records of any size, the newest on top. */
 struct byte_stack {
@@ -20,7 +21,7 @@ struct walked_thread {
 	uint32_t number;
 	struct byte_stack regions;
 	struct byte_stack details; /* the regions' names and arguments */
-	size_t nr_announced;
+	size_t nr_announced; /* of its open regions: those that the viewer shows on this track */
 	uint16_t cpu;
 	/* For viewers that take scheduling as slices. */
 	struct track_group *states;
@@ -59,9 +60,10 @@ struct walk {
 	size_t stack_bytes;
 	uint64_t nr_regions;
 	bool scouting;
-	struct pl_sorter *unannounced; /* the numbers of the regions that begin() is not told of */
+	struct pl_sorter *unannounced; /* the numbers of the regions that lie apart */
 	uint64_t next_unannounced;
 	GArray *arguments;
+	GArray *memos; /* for the strings of the batch of regions */
 
 	GHashTable *flows;
 	uint64_t nr_flows;
@@ -88,11 +90,41 @@ static inline struct walked_thread *pl_walk_thread(struct walk *walk, uint32_t n
 	return *cached;
 }
 
+/* walk.c */
+void pl_walk_write(struct walk *walk);
+
+static inline void pl_walk_write_if_full(struct walk *walk)
+{
+	if (walk->viewer->out->len >= OUTPUT_SIZE)
+		pl_walk_write(walk);
+}
+
 /* regions.c */
-void pl_walk_region(struct walk *walk, const struct perfloom_batch *batch, size_t index);
+void pl_walk_regions(struct walk *walk, const struct perfloom_run *run);
 void pl_walk_close_regions(struct walk *walk, struct walked_thread *thread,
 			   enum pl_slice_state state);
-void pl_walk_next_unannounced(struct walk *walk);
+void pl_walk_grow(struct walk *walk, struct byte_stack *stack, size_t size);
+
+/* The top of @stack, with room for @size bytes. */
+static inline void *pl_walk_reserve(struct walk *walk, struct byte_stack *stack, size_t size)
+{
+	if (G_UNLIKELY(size >= stack->room - stack->used))
+		pl_walk_grow(walk, stack, size);
+	return stack->bytes + stack->used;
+}
+
+static inline bool pl_walk_is_argument(const struct perfloom_region_entry *entry)
+{
+	return entry->kind == PERFLOOM_REGION_COUNTER ||
+	       (entry->kind == PERFLOOM_REGION_ARGUMENT && entry->type >= PERFLOOM_ARGUMENT_INT &&
+		entry->type <= PERFLOOM_ARGUMENT_TEXT);
+}
+
+/* scout.c */
+void pl_scout_regions(struct walk *walk, const struct perfloom_run *run);
+void pl_scout_close_regions(struct walk *walk, struct walked_thread *thread,
+			    enum pl_slice_state state);
+void pl_scout_next_unannounced(struct walk *walk);
 
 /* scheduler.c */
 void pl_walk_thread_change(struct walk *walk, const struct perfloom_batch *batch, size_t index);

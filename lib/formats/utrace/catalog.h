@@ -72,6 +72,15 @@ static inline uint32_t pl_utrace_catalog_timer(struct pl_utrace_catalog *catalog
 	return cached->name;
 }
 
+/* UTRACE_NAME_NONE unless pl_utrace_catalog_timer() was lately asked for it. */
+static inline uint32_t pl_utrace_catalog_recent_timer(const struct pl_utrace_catalog *catalog,
+						      uint32_t id)
+{
+	size_t slot = id % UTRACE_TIMER_CACHE;
+
+	return catalog->timer_cache[slot].name * (catalog->timer_cache[slot].id == id);
+}
+
 static inline struct perfloom_string pl_utrace_catalog_name(const struct pl_utrace_catalog *catalog,
 							    uint32_t name)
 {

@@ -50,10 +50,10 @@ static inline void pl_utrace_put_scope(struct pl_utrace_encoder *encoder,
 
 	if (!lane->batch_at || lane->size >= UTRACE_PAYLOAD_ENOUGH)
 		pl_utrace_open_batch(encoder, lane);
-	at = utrace_put_varint(lane->payload + lane->size,
-			       (cycle - lane->cycle) << 2 | (timer ? UTRACE_ENTRY_BEGIN : 0));
+	at = pl_varint_put(lane->payload + lane->size,
+			   (cycle - lane->cycle) << 2 | (timer ? UTRACE_ENTRY_BEGIN : 0));
 	if (timer)
-		at = utrace_put_varint(at, timer);
+		at = pl_varint_put(at, timer);
 	lane->size = at - lane->payload;
 	lane->cycle = cycle;
 }

@@ -307,6 +307,7 @@ static int find_streams(struct export *export)
 		if (error)
 			return error;
 		export->streams[input] = stream;
+		export->builtins |= 1u << builtins[input];
 		export->total += stats.records;
 		first = stats.records ? MIN(first, stats.first_stamp) : first;
 		last = stats.records ? MAX(last, stats.last_stamp) : last;
@@ -317,22 +318,6 @@ static int find_streams(struct export *export)
 	/* Readers take a difference that is not below the last cycle for an absolute time. */
 	export->start_cycle = MAX(LEAST_START_CYCLE, last - export->origin_ns + 1);
 	return 0;
-}
-
-static void note_other_streams(const struct export *export)
-{
-	struct perfloom_trace *trace = export->job->trace;
-	struct perfloom_stream *stream;
-
-	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
-		bool known = stream == perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_CLOCK);
-
-		for (int input = 0; input < NR_INPUTS; input++)
-			known |= stream == export->streams[input];
-		if (!known)
-			pl_export_omit(export->job, "the stream '%s'",
-				       perfloom_stream_schema(stream)->name);
-	}
 }
 
 static void put_clock(struct export *export)
@@ -366,7 +351,7 @@ static int write_events(struct export *export)
 	if (perfloom_trace_damage(export->job->trace))
 		put_bookmark(export, PERFLOOM_THREAD_NONE,
 			     "Perfloom: the source was cut or damaged");
-	note_other_streams(export);
+	pl_export_omit_streams(export->job, export->builtins);
 	return export->error;
 }
 

@@ -46,6 +46,7 @@ struct export
 	struct pl_export *job;
 	struct pl_utrace_encoder *encoder;
 	struct perfloom_stream *streams[NR_INPUTS];
+	uint32_t builtins; /* a bit for each of those */
 	struct perfloom_threads *described;
 	int error;
 	unsigned int timer_shift; /* V3 keeps the lowest bit for metadata */

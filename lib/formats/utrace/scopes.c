@@ -117,20 +117,20 @@ static void end_piece(struct pl_utrace_scopes *scopes, struct track *track)
 static inline void add_step(struct pl_utrace_scopes *scopes, struct track *track, uint64_t time,
 			    enum pl_utrace_step step, uint64_t operand)
 {
+	size_t operand_size;
 	uint8_t *at;
 
 	time = MAX(time, track->time);
 	if (track->piece_size >= PIECE_ENOUGH &&
-	    (time > track->time || track->piece_size > PIECE_ROOM - 2 * UTRACE_VARINT_MAX))
+	    (time > track->time || track->piece_size > PIECE_ROOM - 2 * PL_VARINT_MAX))
 		end_piece(scopes, track);
 	if (!track->piece_size)
 		track->piece_time = track->time = time;
 
-	at = utrace_put_varint(track->piece + track->piece_size,
-			       (time - track->time) << UTRACE_STEP_BITS | step);
-	if (step >= UTRACE_STEP_BEGIN)
-		at = utrace_put_varint(at, operand);
-	track->piece_size = at - track->piece;
+	at = pl_varint_put(track->piece + track->piece_size,
+			   (time - track->time) << UTRACE_STEP_BITS | step);
+	operand_size = (uint8_t *)pl_varint_put(at, operand) - at;
+	track->piece_size = at - track->piece + operand_size * (step >= UTRACE_STEP_BEGIN);
 	track->time = time;
 }
 
@@ -178,7 +178,7 @@ static bool switch_coroutine(struct pl_utrace_scopes *scopes, struct track *trac
 {
 	uint64_t id = 0, depth;
 
-	if ((resumes && !utrace_get_varint(at, end, &id)) || !utrace_get_varint(at, end, &depth) ||
+	if ((resumes && !pl_varint_get(at, end, &id)) || !pl_varint_get(at, end, &depth) ||
 	    depth > UTRACE_MAX_COROUTINE_DEPTH)
 		return false;
 	for (uint64_t level = 0; level <= depth; level++) {
@@ -203,6 +203,36 @@ static inline uint64_t entry_time(const struct pl_utrace_catalog *catalog, struc
 	return pl_utrace_catalog_time(catalog, cycle);
 }
 
+/*
+ * Takes the begins of named timers and their ends, up to any other entry. Those two come in no
+ * order that a CPU could predict, so they take the same path. Not for the first form of batch.
+ */
+static const uint8_t *read_usual_entries(struct pl_utrace_scopes *scopes, struct track *track,
+					 unsigned int id_shift, const uint8_t *at,
+					 const uint8_t *end)
+{
+	const struct pl_utrace_catalog *catalog = scopes->catalog;
+
+	while (end - at > 2 * PL_VARINT_SHORT && !track->ends_to_skip) {
+		uint32_t head, id;
+		unsigned int head_size = pl_varint_get_short(at, &head);
+		unsigned int id_size = pl_varint_get_short(at + head_size, &id);
+		unsigned int begins = head & UTRACE_ENTRY_BEGIN;
+		uint32_t name = pl_utrace_catalog_recent_timer(catalog, id >> id_shift);
+		unsigned int odd_begin = (id_size > PL_VARINT_SHORT) | (id & id_shift) |
+					 (name <= UTRACE_NAME_LOST_END);
+
+		if ((head_size > PL_VARINT_SHORT) | (head & UTRACE_ENTRY_COROUTINE) |
+		    (begins & odd_begin) | !(begins | track->depth))
+			break;
+		add_step(scopes, track, entry_time(catalog, track, head >> 2),
+			 begins * UTRACE_STEP_BEGIN, name);
+		track->depth += 2 * (uint64_t)begins - 1;
+		at += head_size + begins * id_size;
+	}
+	return at;
+}
+
 static bool read_batch(struct pl_utrace_scopes *scopes, struct track *track,
 		       enum pl_utrace_kind kind, struct pl_utrace_bytes batch)
 {
@@ -213,7 +243,9 @@ static bool read_batch(struct pl_utrace_scopes *scopes, struct track *track,
 	while (at < end) {
 		uint64_t head, time, id;
 
-		if (!utrace_get_varint(&at, end, &head))
+		if (kind != UTRACE_BATCH_V1)
+			at = read_usual_entries(scopes, track, id_shift, at, end);
+		if (!pl_varint_get(&at, end, &head))
 			return false;
 		time = entry_time(scopes->catalog, track, head >> shift);
 
@@ -223,7 +255,7 @@ static bool read_batch(struct pl_utrace_scopes *scopes, struct track *track,
 				return false;
 		} else if (!(head & UTRACE_ENTRY_BEGIN)) {
 			end_scope(scopes, track, time);
-		} else if (utrace_get_varint(&at, end, &id)) {
+		} else if (pl_varint_get(&at, end, &id)) {
 			begin_timer(scopes, track, time, id >> id_shift, id & id_shift);
 		} else {
 			return false;

@@ -5,7 +5,7 @@
 
 #include "timeline.h"
 
-#define BATCH_ENTRIES 4096
+#define BATCH_ENTRIES 32768
 #define BATCH_TEXT_BYTES (1 << 20)
 
 /* A scope from markers that is open, within @depth scopes from batches. */
@@ -16,12 +16,13 @@ struct marked {
 
 struct lane {
 	uint32_t thread;
-	uint32_t place; /* in the heap */
+	uint32_t place; /* among the leaves of the tournament */
 	uint8_t *piece;
-	const uint8_t *next; /* after the head of the coming step */
+	const uint8_t *next; /* after the coming step */
 	const uint8_t *end;
 	uint64_t time; /* of that step, or UTRACE_NEVER */
 	enum pl_utrace_step step;
+	uint64_t operand; /* 0 for an end */
 	uint64_t now; /* of the last record written */
 	uint64_t depth;
 	uint32_t abandoned;
@@ -43,7 +44,10 @@ struct timeline {
 	struct perfloom_output *output;
 	int error;
 	GPtrArray *lanes; /* by thread */
-	GArray *heap; /* of every lane */
+	/* Node n holds the earlier of 2n and 2n + 1. The lanes are the nodes from @nr_leaves on. */
+	struct due *tournament;
+	size_t nr_leaves;
+	size_t nr_lanes;
 
 	uint32_t batch;
 	struct name_use *name_uses;
@@ -69,12 +73,12 @@ static void flush(struct timeline *timeline)
 	if (batch.count && !timeline->error)
 		timeline->error = perfloom_output_write(timeline->output, &batch);
 	g_string_chunk_clear(timeline->text);
-	timeline->batch++;
+	timeline->name_uses[UTRACE_NAME_NONE].batch = ++timeline->batch;
 	timeline->count = timeline->text_bytes = 0;
 	timeline->nr_strings = 1;
 }
 
-static uint32_t use_name(struct timeline *timeline, uint32_t name)
+static inline uint32_t use_name(struct timeline *timeline, uint32_t name)
 {
 	struct name_use *use = &timeline->name_uses[name];
 
@@ -136,29 +140,47 @@ static void abandon_region(struct timeline *timeline, struct lane *lane, uint64_
 		add_entry(timeline, lane, time, PERFLOOM_REGION_STRAY);
 }
 
-static inline void read_step(struct lane *lane)
-{
-	uint64_t head;
-
-	if (utrace_get_varint(&lane->next, lane->end, &head)) {
-		lane->time += head >> UTRACE_STEP_BITS;
-		lane->step = head & ((1 << UTRACE_STEP_BITS) - 1);
-	} else {
-		lane->time = UTRACE_NEVER;
-	}
-}
-
 static inline bool begins(const struct lane *lane)
 {
 	return lane->step >= UTRACE_STEP_BEGIN;
 }
 
-static inline uint64_t read_operand(struct lane *lane)
+static inline void take_head(struct lane *lane, uint64_t head)
 {
-	uint64_t operand = 0;
+	lane->time += head >> UTRACE_STEP_BITS;
+	lane->step = head & ((1 << UTRACE_STEP_BITS) - 1);
+}
 
-	utrace_get_varint(&lane->next, lane->end, &operand);
-	return operand;
+static void read_any_step(struct lane *lane)
+{
+	uint64_t head;
+
+	lane->operand = 0;
+	if (!pl_varint_get(&lane->next, lane->end, &head)) {
+		lane->time = UTRACE_NEVER;
+		return;
+	}
+	take_head(lane, head);
+	if (begins(lane))
+		pl_varint_get(&lane->next, lane->end, &lane->operand);
+}
+
+/* Begins and ends come in no order that a CPU could predict, so they take the same path. */
+static inline void read_step(struct lane *lane)
+{
+	if (lane->end - lane->next > 2 * PL_VARINT_SHORT) {
+		uint32_t head, operand;
+		size_t head_size = pl_varint_get_short(lane->next, &head);
+		size_t operand_size = pl_varint_get_short(lane->next + head_size, &operand);
+
+		if (MAX(head_size, operand_size) <= PL_VARINT_SHORT) {
+			take_head(lane, head);
+			lane->operand = (uint64_t)operand * begins(lane);
+			lane->next += head_size + operand_size * begins(lane);
+			return;
+		}
+	}
+	read_any_step(lane);
 }
 
 /* The innermost open scope, if that one came from markers. */
@@ -202,55 +224,56 @@ static inline void advance(struct timeline *timeline, struct lane *lane)
 		end_marked_scope(timeline, lane);
 		return;
 	}
-	if (begins(lane)) {
-		struct perfloom_region_entry *entry = add_entry(timeline, lane, lane->time,
-								PERFLOOM_REGION_BEGIN);
-		uint64_t operand = read_operand(lane);
-
-		entry->name = lane->step == UTRACE_STEP_BEGIN ?
-				      use_name(timeline, operand) :
-				      use_placeholder(timeline, lane->step, operand);
-		lane->depth++;
+	if (lane->step == UTRACE_STEP_LOST_END) {
+		abandon_region(timeline, lane, lane->time);
 	} else {
-		if (lane->step == UTRACE_STEP_END)
-			add_entry(timeline, lane, lane->time, PERFLOOM_REGION_END);
-		else
-			abandon_region(timeline, lane, lane->time);
-		lane->depth--;
+		struct perfloom_region_entry *entry =
+			add_entry(timeline, lane, lane->time,
+				  begins(lane) ? PERFLOOM_REGION_BEGIN : PERFLOOM_REGION_END);
+
+		entry->name = lane->step <= UTRACE_STEP_BEGIN ?
+				      use_name(timeline, lane->operand) :
+				      use_placeholder(timeline, lane->step, lane->operand);
 	}
+	lane->depth += 2 * (uint64_t)begins(lane) - 1;
 	read_step(lane);
 }
 
 static inline void reschedule(struct timeline *timeline, struct lane *lane)
 {
-	struct due *heap = (struct due *)timeline->heap->data;
-	const struct due due = { due_time(lane), lane };
-	size_t at = lane->place, size = timeline->heap->len;
+	struct due *nodes = timeline->tournament;
+	size_t at = timeline->nr_leaves + lane->place;
+	uint64_t time = due_time(lane);
 
-	for (; at && due.time < heap[(at - 1) / 2].time; at = (at - 1) / 2) {
-		heap[at] = heap[(at - 1) / 2];
-		heap[at].lane->place = at;
+	for (nodes[at] = (struct due){ time, lane }; at > 1; at /= 2) {
+		uint64_t other_time = nodes[at ^ 1].time;
+
+		nodes[at / 2].lane = nodes[at ^ (other_time < time)].lane;
+		nodes[at / 2].time = time = MIN(time, other_time);
 	}
-	for (size_t child; (child = 2 * at + 1) < size; at = child) {
-		child += child + 1 < size && heap[child + 1].time < heap[child].time;
-		if (heap[child].time >= due.time)
-			break;
-		heap[at] = heap[child];
-		heap[at].lane->place = at;
-	}
-	heap[at] = due;
-	lane->place = at;
 }
 
 static void write_all_before(struct timeline *timeline, uint64_t time)
 {
-	const struct due *first = (const struct due *)timeline->heap->data;
+	const struct due *first = &timeline->tournament[1];
 
-	while (timeline->heap->len && first->time < time) {
+	while (first->time < time) {
 		struct lane *lane = first->lane;
 
 		advance(timeline, lane);
 		reschedule(timeline, lane);
+	}
+}
+
+static void widen_tournament(struct timeline *timeline)
+{
+	timeline->nr_leaves = MAX(1, 2 * timeline->nr_leaves);
+	timeline->tournament = g_renew(struct due, timeline->tournament, 2 * timeline->nr_leaves);
+	for (size_t at = 0; at < 2 * timeline->nr_leaves; at++)
+		timeline->tournament[at] = (struct due){ UTRACE_NEVER, NULL };
+	for (size_t thread = 0; thread < timeline->lanes->len; thread++) {
+		if (timeline->lanes->pdata[thread])
+			reschedule(timeline, timeline->lanes->pdata[thread]);
 	}
 }
 
@@ -266,8 +289,9 @@ static struct lane *find_lane(struct timeline *timeline, uint32_t thread)
 	lane = timeline->lanes->pdata[thread] = g_new0(struct lane, 1);
 	lane->thread = thread;
 	lane->time = UTRACE_NEVER;
-	lane->place = timeline->heap->len;
-	g_array_append_vals(timeline->heap, &(struct due){ UTRACE_NEVER, lane }, 1);
+	lane->place = timeline->nr_lanes++;
+	if (timeline->nr_lanes > timeline->nr_leaves)
+		widen_tournament(timeline);
 	return lane;
 }
 
@@ -301,12 +325,10 @@ static uint64_t foresee_end(const struct lane *lane)
 	struct lane ahead = *lane;
 
 	for (size_t depth = 0; ahead.time != UTRACE_NEVER; read_step(&ahead)) {
-		if (begins(&ahead)) {
-			read_operand(&ahead);
+		if (begins(&ahead))
 			depth++;
-		} else if (!--depth) {
+		else if (!--depth)
 			break;
-		}
 	}
 	return ahead.time;
 }
@@ -398,16 +420,16 @@ int pl_utrace_timeline_write(struct pl_sorter *sorted, const struct pl_utrace_ca
 	timeline->catalog = catalog;
 	timeline->output = output;
 	timeline->lanes = g_ptr_array_new_with_free_func(free_lane);
-	timeline->heap = g_array_new(false, false, sizeof(struct due));
 	timeline->name_uses = g_new0(struct name_use, catalog->names->len);
 	timeline->text = g_string_chunk_new(4096);
 	timeline->strings[0].text = "";
-	timeline->nr_strings = timeline->batch = 1;
+	widen_tournament(timeline);
+	flush(timeline);
 
 	error = merge(timeline, sorted, input);
 
 	g_ptr_array_unref(timeline->lanes);
-	g_array_unref(timeline->heap);
+	g_free(timeline->tournament);
 	g_free(timeline->name_uses);
 	g_string_chunk_free(timeline->text);
 	g_free(timeline);

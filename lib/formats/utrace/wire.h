@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "formats/varint.h"
+
 #define UTRACE_MAGIC "2CRT"
 #define UTRACE_TRANSPORT 4
 #define UTRACE_OLDEST_PROTOCOL 5
@@ -86,8 +88,6 @@ enum utrace_uid {
 #define UTRACE_ARGUMENT_STRING 0xc0
 #define UTRACE_ARGUMENT_SIZE_MASK 0x3f
 
-#define UTRACE_VARINT_MAX 10
-
 static inline unsigned int utrace_element_size(uint8_t type)
 {
 	return 1u << (type & UTRACE_SIZE_MASK);
@@ -128,32 +128,6 @@ static inline double utrace_load_float(const uint8_t *bytes, size_t size)
 	}
 	memcpy(&wide, bytes, sizeof(wide));
 	return wide;
-}
-
-static inline bool utrace_get_varint(const uint8_t **next, const uint8_t *end, uint64_t *value)
-{
-	const uint8_t *at = *next;
-	uint64_t sum = 0;
-
-	for (unsigned int shift = 0; shift < 64 && at < end; shift += 7) {
-		uint8_t byte = *at++;
-
-		sum |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80) {
-			*next = at;
-			*value = sum;
-			return true;
-		}
-	}
-	return false;
-}
-
-static inline uint8_t *utrace_put_varint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	return at;
 }
 
 #endif
