@@ -87,6 +87,16 @@ TEST(a_trace_reads_back_as_it_was)
 		      "[[\"t0\",\"one\",7,7],[\"t1\",\"two\",7,7],[\"t2\",\"two\",7,8]]\n");
 }
 
+TEST(a_thread_without_a_name_gets_a_blank_one)
+{
+	shell_enter_scratch();
+	synthetic_write("t.loom", "0 a thread name=\n1 a mark m\n");
+	EXPECT_PRINTS(EXPORT
+		      "jq -c '[.traceEvents[] | select(.name == \"thread_name\").args.name]' "
+		      "t.json && tracectl info t.json --json | jq -c '[.threads[].name]'",
+		      "[\" \"]\n[null]\n");
+}
+
 TEST(damage_is_carried_across)
 {
 	shell_enter_scratch();

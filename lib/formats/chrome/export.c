@@ -11,7 +11,7 @@ struct chrome_writer {
 	uint64_t nr_abandoned;
 };
 
-#define PUT(out, literal) g_string_append_len(out, literal, sizeof(literal) - 1)
+#define PUT(out, literal) pl_text_append(out, literal, sizeof(literal) - 1)
 
 static void put_text(GString *out, struct perfloom_string text)
 {
@@ -24,7 +24,7 @@ static void put_microseconds(GString *out, uint64_t ns)
 
 	pl_text_append_uint(out, ns / 1000);
 	if (ns % 1000)
-		g_string_append_len(out, fraction, sizeof(fraction));
+		pl_text_append(out, fraction, sizeof(fraction));
 }
 
 static void open_event(struct chrome_writer *writer, char phase, const struct pl_track *track,
@@ -67,7 +67,8 @@ static void put_name(struct chrome_writer *writer, const struct pl_track *track,
 	open_event(writer, 'M', track, 0,
 		   pl_string(track->kind == PL_TRACK_PROCESS ? "process_name" : "thread_name"));
 	PUT(writer->out, ",\"args\":{\"name\":");
-	put_text(writer->out, pl_string(name));
+	/* Perfetto counts an empty name as an error. */
+	put_text(writer->out, pl_string(*name ? name : " "));
 	if (track->thread)
 		put_recorded_identity(writer->out, track);
 	PUT(writer->out, "}}");

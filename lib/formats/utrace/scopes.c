@@ -114,8 +114,9 @@ static void end_piece(struct pl_utrace_scopes *scopes, struct track *track)
 	track->piece_size = 0;
 }
 
-static inline void add_step(struct pl_utrace_scopes *scopes, struct track *track, uint64_t time,
-			    enum pl_utrace_step step, uint64_t operand)
+G_ALWAYS_INLINE static inline void add_step(struct pl_utrace_scopes *scopes, struct track *track,
+					    uint64_t time, enum pl_utrace_step step,
+					    uint64_t operand)
 {
 	size_t operand_size;
 	uint8_t *at;

@@ -218,7 +218,7 @@ static void end_marked_scope(struct timeline *timeline, struct lane *lane)
 	g_array_set_size(lane->marked, lane->marked->len - 1);
 }
 
-static inline void advance(struct timeline *timeline, struct lane *lane)
+G_ALWAYS_INLINE static inline void advance(struct timeline *timeline, struct lane *lane)
 {
 	if (marked_scope_ends(lane)) {
 		end_marked_scope(timeline, lane);
