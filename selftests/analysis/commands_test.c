@@ -6,6 +6,8 @@
 #include "shell.h"
 #include "synthetic.h"
 
+#define BUILD_DIR "\"$(dirname \"$(command -v tracectl)\")\"/.."
+
 static const char stall[] = "0 main begin loop\n"
 			    "0 main begin commit\n"
 			    "100us main end\n"
@@ -174,6 +176,30 @@ TEST_F(commands, a_guess_is_marked_and_is_no_waker)
 	RUN_JSON("tracectl explain portable.loom commit");
 	EXPECT_JSON("[ ]", "/instances/0/woken_by");
 	EXPECT_JSON("flush", "/instances/0/guess/region");
+}
+
+TEST_F(commands, a_blocking_stack_shows_the_program_rather_than_the_scheduler)
+{
+	synthetic_write("stack.loom",
+			"0 a begin r\n"
+			"1 a blocking a/b/c/d/e/f/g/entry_[k]/sys_[k]/futex_wait_[k]/schedule_[k]\n"
+			"1 a sleep\n"
+			"90 a run\n"
+			"91 a end\n");
+	EXPECT_PRINTS("tracectl explain stack.loom r | grep 'blocked at'",
+		      "    blocked at ... > c > d > e > f > g > ... > futex_wait_[k]\n");
+}
+
+TEST_F(commands, a_sampled_program_shows_where_it_ran)
+{
+	shell("tracectl record --sample 1000 -o run.loom -- " BUILD_DIR
+	      "/selftests/programs/stalls computing 100");
+	if (!strstr(shell("tracectl info run.loom")->out, "\nsamples"))
+		SKIP(return, "this machine does not let perf_event_open take samples");
+	RUN_JSON("tracectl explain run.loom request");
+	EXPECT_JSON("compute", "/instances/0/functions/0/name");
+	RUN_JSON("tracectl report run.loom");
+	EXPECT_NE(NULL, strstr(json_at(self->json, "/functions"), "\"compute\""));
 }
 
 TEST_F(commands, losses_warn_and_make_states_null)

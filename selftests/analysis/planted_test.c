@@ -13,7 +13,6 @@
 #define LONGEST_MS 2560
 #define REQUESTS 15
 #define STALLED_REQUEST 9
-#define FAULTS 2000
 
 #define BUILD_DIR "\"$(dirname \"$(command -v tracectl)\")\"/.."
 

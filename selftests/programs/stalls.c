@@ -16,7 +16,6 @@
 
 #define REQUESTS 15
 #define STALLED_REQUEST 9
-#define FAULTS 2000
 #define NS_PER_MS 1000000L
 #define NS_PER_SECOND 1000000000L
 
@@ -52,12 +51,6 @@ static __attribute__((noinline)) void compute(void)
 static void doze(void)
 {
 	nanosleep(&(struct timespec){ stall_ns / NS_PER_SECOND, stall_ns % NS_PER_SECOND }, NULL);
-}
-
-static void fault(void)
-{
-	touch_pages(FAULTS);
-	compute();
 }
 
 static void wait_for_request(const char *own_name)
@@ -220,7 +213,6 @@ static const struct plot {
 	void (*prepare)(void);
 } plots[] = {
 	{ "computing", compute, NULL, NULL },
-	{ "faults", fault, NULL, NULL },
 	{ "timer", doze, NULL, NULL },
 	{ "stopped", stop, NULL, start_debugger },
 	{ "preempted", give_way, hog, keep_to_one_cpu },

@@ -7,7 +7,8 @@
 #define INDENT "    "
 #define STEP 2
 #define SHOWN_PARTS 3
-#define SHOWN_FRAMES 6
+#define SHOWN_FRAMES 5
+#define KERNEL_SUFFIX "_[k]"
 /* What took less than this part of an instance is not worth a line. */
 #define MINOR_DIVISOR 50
 
@@ -92,15 +93,26 @@ static void print_arguments(const struct perfloom_instance *instance)
 	print_items("arguments", line);
 }
 
+/* The program's innermost functions, then the kernel's function that called the scheduler. */
 static void print_stack(const char *stack, int indent)
 {
 	g_auto(GStrv) functions = g_strsplit(stack ?: "", "\n", -1);
-	size_t count = g_strv_length(functions);
-	size_t skipped = count - MIN(count, SHOWN_FRAMES);
-	g_autofree char *path = g_strjoinv(" > ", functions + skipped);
+	g_autoptr(GString) path = g_string_new(NULL);
+	size_t count = g_strv_length(functions), own = 0;
 
+	while (own < count && !g_str_has_suffix(functions[own], KERNEL_SUFFIX))
+		own++;
+	while (count > own + 1 && strstr(functions[count - 1], "schedule"))
+		count--;
+	for (size_t i = 0; i < count; i++) {
+		bool shown = i < own ? own - i <= SHOWN_FRAMES : i == count - 1;
+
+		if (shown || i == 0 || i == own)
+			g_string_append_printf(path, "%s%s", i ? " > " : "",
+					       shown ? functions[i] : "...");
+	}
 	if (count)
-		print_line(stdout, "%*sblocked at %s%s", indent, "", skipped ? "... > " : "", path);
+		print_line(stdout, "%*sblocked at %s", indent, "", path->str);
 }
 
 static void print_sleep(const char *sleeper, const struct perfloom_wait *wait, int indent)

@@ -187,7 +187,7 @@ static void print_functions(const struct perfloom_report *report)
 	size_t count = MIN(report->nr_functions, top ?: DEFAULT_FUNCTIONS);
 	double sampled_ns = (double)MAX(report->sampled_ns, 1);
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && (top || report->functions[i].samples); i++) {
 		const struct perfloom_hot_function *function = &report->functions[i];
 
 		table_cell(table, "%.1f%%", 100 * (double)function->self_ns / sampled_ns);
