@@ -6,7 +6,7 @@
 
 SOURCE_FOLDERS := $(wildcard .ci Documentation include kmod lib packaging scripts selftests tools)
 chosen = $(if $(FILES),$(filter $(addsuffix %,$(FILES)),$(1)),$(1))
-C_FILES = $(call chosen,$(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp'))
+C_FILES = $(call chosen,$(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc' -o -name '*.[ch]pp'))
 
 .PHONY: lint format
 lint: | $(BUILD_MARK)

@@ -91,5 +91,6 @@ int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn c
 	record_clock(session);
 	pl_user_streams_flush(timeline);
 	pl_output_flush(&timeline->output);
+	pl_instrument_release(session->instrument, timeline->last_drain ? PL_NEVER : timeline->now);
 	return timeline->output.error;
 }

@@ -50,7 +50,10 @@ static void pass_on(struct pl_output *output, enum perfloom_builtin stream)
 
 	if (!batch.count)
 		return;
-	consume(output, perfloom_builtin_schema(stream), &batch);
+	if (stream == PERFLOOM_BUILTIN_REGIONS && output->take_regions)
+		output->take_regions(&batch, output->take_regions_data);
+	else
+		consume(output, perfloom_builtin_schema(stream), &batch);
 	batcher->passed_on += batch.count;
 	batcher->count = 0;
 	batcher->limit = 0;

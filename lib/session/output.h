@@ -35,6 +35,9 @@ struct pl_output {
 	struct pl_batcher streams[PL_NR_BUILTIN];
 	perfloom_batch_fn consume;
 	void *consume_data;
+	/* If set, it gets the regions instead, and passes on what it makes of them. */
+	void (*take_regions)(const struct perfloom_batch *batch, void *data);
+	void *take_regions_data;
 	int error; /* the consumer's first; it is not called after that */
 	uint64_t records;
 	uint64_t lost;

@@ -31,6 +31,7 @@ static char *list_omissions(const struct perfloom_session *session)
 		  "the function names of a file that was gone, replaced or unreadable");
 	add_count(text, timeline->malformed, "part of a buffer that the program overwrote");
 	add_count(text, timeline->unknown_records, "a record from a later libperfloom");
+	pl_instrument_list_omissions(session->instrument, text);
 	pl_user_streams_list_omissions(timeline->user_streams, text);
 
 	if (!text->len)

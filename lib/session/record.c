@@ -162,8 +162,10 @@ static int run(struct recording *recording)
 	result = session->name ? perfloom_session_poll(session) : perfloom_session_stop(session);
 	if (result < 0)
 		return result;
-	return perfloom_session_drain(session, write_batch, recording) ?:
-		       write_last_properties(recording);
+	result = perfloom_session_drain(session, write_batch, recording);
+	/* A named session goes on, and must not keep what we have taken from its rings. */
+	pl_instrument_release(session->instrument, PL_NEVER);
+	return result ?: session->timeline.output.error ?: write_last_properties(recording);
 }
 
 int perfloom_session_record(struct perfloom_session *session, struct perfloom_writer *writer,

@@ -58,6 +58,7 @@ void perfloom_session_close(struct perfloom_session *session)
 	g_ptr_array_unref(session->sources);
 	g_ptr_array_unref(session->rings);
 	g_ptr_array_unref(session->domains);
+	pl_instrument_free(session->instrument);
 	pl_user_streams_free(session->timeline.user_streams);
 	pl_sampler_free(session->timeline.sampler);
 	pl_tasks_destroy(&session->timeline.tasks);
@@ -268,7 +269,7 @@ int perfloom_session_launch(struct perfloom_session *session, char *const argv[]
 {
 	/* An outer portable session must not take the command away from this one. */
 	static char no_session[] = PL_SESSION_VARIABLE "=";
-	char *environment[] = { session->variable, NULL };
+	g_autoptr(GPtrArray) environment = g_ptr_array_new();
 	struct pl_launch launch;
 	int err;
 
@@ -276,13 +277,15 @@ int perfloom_session_launch(struct perfloom_session *session, char *const argv[]
 		return pl_error(-EBUSY, "this session has launched a command already");
 	if (!argv || !argv[0])
 		return pl_error(-EINVAL, "there is no command to launch");
-	if (!session->variable && g_getenv(PL_SESSION_VARIABLE))
-		environment[0] = no_session;
+	if (session->variable || g_getenv(PL_SESSION_VARIABLE))
+		g_ptr_array_add(environment, session->variable ? session->variable : no_session);
+	pl_instrument_add_variables(session->instrument, environment);
+	g_ptr_array_add(environment, NULL);
 
 	pl_sampler_prepare(session->timeline.sampler);
 	g_strfreev(session->command);
 	session->command = g_strdupv((char **)argv);
-	err = pl_launch_prepare(session->command, environment, &launch);
+	err = pl_launch_prepare(session->command, (char **)environment->pdata, &launch);
 	if (err)
 		return err;
 	err = session->backend->cover(session, launch.pid, true);

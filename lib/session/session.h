@@ -4,6 +4,7 @@
 #define PL_SESSION_SESSION_H
 
 #include "common/launch.h"
+#include "session/instrument/instrument.h"
 #include "session/sources.h"
 
 struct pl_backend {
@@ -50,6 +51,7 @@ struct perfloom_session {
 
 	struct pl_launch launch; /* its pid is 0 if there is none */
 	char **command;
+	struct pl_instrument *instrument; /* NULL unless the command gets shims */
 	GString *omissions; /* those that are settled; one a line */
 	char *answer; /* the text that was last handed out */
 };

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# What recording costs the program and the recorder, beside LTTng-UST and uftrace.
+# What recording costs the program and the recorder, beside LTTng-UST.
 . selftests/bench/bench.sh
 
 cost=$PERFLOOM_BUILD/selftests/programs/call_cost
@@ -39,19 +39,6 @@ against_floor 'program and recorder, per region' "$(bench_calc "$cpu_seconds * 1
 bench_row 'record, 10M regions: memory, rings included' MB "$peak_megabytes" '<=128'
 with_recorder 1 $((10 * count))
 bench_row 'record, 100M regions: memory, rings included' MB "$peak_megabytes" '<=128'
-
-if command -v uftrace >/dev/null; then
-	echo "void f(void) {} int main(void) { for (int i = 0; i < $regions; i++) f(); }" |
-		${CC:-cc} -pg -x c -o "$TMPDIR/calls" -
-	(
-		cd "$TMPDIR"
-		bench_command 2 uftrace record --no-event ./calls
-		against_floor 'uftrace and its recorder, per call' \
-			"$(bench_calc "$cpu_seconds * 1e9 / $regions")"
-	)
-else
-	bench_not_run 'uftrace and its recorder, per call' 'uftrace is not installed'
-fi
 
 recorded work $((count / 10)) >/dev/null
 bench_row 'file size per region, nested, random work' bytes \

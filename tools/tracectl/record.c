@@ -9,6 +9,7 @@
 #include "interrupt.h"
 #include "record_summary.h"
 #include "session_options.h"
+#include "shim_options.h"
 #include "tracectl.h"
 
 #define EXIT_CANNOT_RUN 126
@@ -68,6 +69,8 @@ static int check_usage(char **command)
 				   "give -o /dev/fd/N or a FIFO");
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return usage_error("a trace is not text: redirect standard output");
+	if (shims_check_usage(*command))
+		return EXIT_USAGE;
 	return *command ? check_command(*command) : EXIT_SUCCESS;
 }
 
@@ -192,7 +195,7 @@ static int run(int count, char **command)
 	if (status)
 		return status;
 
-	status = open_output(&recording.writer);
+	status = shims_apply(recording.session) ?: open_output(&recording.writer);
 	if (!status) {
 		interrupts_catch();
 		status = count ? record_command(&recording, command) : write_trace(&recording);
@@ -205,6 +208,7 @@ static const struct command_option options[] = {
 	{ "output", 'o', "where to write the trace", TAKES_TEXT("FILE", &output),
 	  .preset = "trace.loom", .given = &output_given },
 	SESSION_OPTIONS,
+	SHIM_OPTIONS,
 	{ "session", 's',
 	  "carry on with this named session, or start it; it lives until \"tracectl stop\"",
 	  TAKES_TEXT("NAME", &session_choices.options.name) },

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Getting regions from a command that does not link libperfloom, by preloading shims into it. */
+#ifndef PERFLOOM_INSTRUMENT_H
+#define PERFLOOM_INSTRUMENT_H
+
+#include <perfloom/session.h>
+
+PERFLOOM_BEGIN_DECLS
+
+#define PERFLOOM_SHIM_FUNCTIONS (1u << 0) /* of code built with -finstrument-functions */
+#define PERFLOOM_SHIM_ANNOTATIONS (1u << 1) /* NVTX, ROCTx and Omnitrace */
+#define PERFLOOM_SHIM_PTHREAD (1u << 2) /* waits for locks, conditions and threads */
+#define PERFLOOM_SHIM_IO (1u << 3) /* reads, writes and syncs */
+
+#define PERFLOOM_MIN_DURATION_MAX_NS 1000000000u
+
+struct perfloom_instrument_options {
+	size_t size;
+	/* Patterns with * and ?, for the names that the trace shows. NULL, or ended by a NULL. */
+	const char *const *only_functions;
+	const char *const *skipped_functions;
+	/* By default "perfloom" beside libperfloom-control.so. A static link must give it. */
+	const char *shim_folder;
+	uint64_t min_duration_ns; /* shorter functions and wrapped calls are left out */
+	uint32_t max_depth; /* of function calls; 0 for no limit */
+	uint32_t shims; /* PERFLOOM_SHIM_* */
+};
+
+/* Once, before perfloom_session_launch(). Names and filters apply to what the session drains. */
+PERFLOOM_API int perfloom_session_instrument(struct perfloom_session *session,
+					     const struct perfloom_instrument_options *options);
+
+PERFLOOM_END_DECLS
+
+#endif

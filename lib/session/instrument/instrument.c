@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Preloading the shims, and naming and filtering the regions that they make. */
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "common/error.h"
+#include "common/options.h"
+#include "ring/shims.h"
+#include "session/instrument/function_names.h"
+#include "session/instrument/instrument.h"
+#include "session/instrument/sieve.h"
+#include "session/session.h"
+
+#define ALL_SHIMS                                                                      \
+	(PERFLOOM_SHIM_FUNCTIONS | PERFLOOM_SHIM_ANNOTATIONS | PERFLOOM_SHIM_PTHREAD | \
+	 PERFLOOM_SHIM_IO)
+
+struct pl_instrument {
+	struct pl_timeline *timeline;
+	GPtrArray *variables;
+	struct pl_function_names *names;
+	struct pl_sieve *sieve; /* NULL if nothing is filtered */
+	bool awaits_functions;
+};
+
+void pl_instrument_free(struct pl_instrument *instrument)
+{
+	if (!instrument)
+		return;
+	g_ptr_array_unref(instrument->variables);
+	pl_function_names_free(instrument->names);
+	g_clear_pointer(&instrument->sieve, pl_sieve_free);
+	g_free(instrument);
+}
+
+static bool is_wrapped_call(const char *category)
+{
+	return !strcmp(category, PL_CATEGORY_IO) || !strcmp(category, PL_CATEGORY_PTHREAD);
+}
+
+static void take_regions(const struct perfloom_batch *batch, void *data)
+{
+	struct pl_instrument *instrument = data;
+	g_autofree struct perfloom_string *strings = g_new(struct perfloom_string,
+							   batch->nr_strings);
+	g_autofree uint8_t *verdicts = g_new(uint8_t, batch->nr_strings);
+	struct perfloom_batch named = *batch;
+
+	pl_function_names_trim(instrument->names);
+	for (uint32_t i = 0; i < batch->nr_strings; i++) {
+		const char *text = batch->strings[i].text;
+		const struct pl_function *function = pl_function_names_find(instrument->names,
+									    text);
+
+		strings[i] = function ? function->name : batch->strings[i];
+		if (function)
+			verdicts[i] = function->wanted ? PL_KEEP_IF_LONG : PL_DROP;
+		else
+			verdicts[i] = is_wrapped_call(text) ? PL_KEEP_IF_LONG_ONLY : PL_KEEP;
+		instrument->awaits_functions &= !function;
+	}
+
+	named.strings = strings;
+	if (instrument->sieve)
+		pl_sieve_add(instrument->sieve, instrument->timeline, &named, verdicts);
+	else
+		pl_output_pass_on(&instrument->timeline->output,
+				  perfloom_builtin_schema(PERFLOOM_BUILTIN_REGIONS), &named);
+}
+
+void pl_instrument_release(struct pl_instrument *instrument, uint64_t time)
+{
+	if (instrument && instrument->sieve)
+		pl_sieve_release(instrument->sieve, instrument->timeline, time);
+}
+
+void pl_instrument_add_variables(const struct pl_instrument *instrument, GPtrArray *environment)
+{
+	if (instrument)
+		g_ptr_array_extend(environment, instrument->variables, NULL, NULL);
+}
+
+void pl_instrument_list_omissions(const struct pl_instrument *instrument, GString *text)
+{
+	uint64_t missed = instrument ? pl_function_names_missed(instrument->names) : 0;
+
+	if (missed)
+		g_string_append_printf(text,
+				       "the names of functions whose file was gone or had changed "
+				       "(%" PRIu64 " %s)\n",
+				       missed, missed == 1 ? "file" : "files");
+	if (instrument && instrument->awaits_functions && instrument->timeline->last_drain)
+		g_string_append(text, "functions: nothing that ran was built with "
+				      "-finstrument-functions and linked dynamically\n");
+}
+
+static char *default_folder(void)
+{
+	g_autofree char *libraries = NULL;
+	Dl_info self;
+
+	libraries = g_path_get_dirname(dladdr(default_folder, &self) ? self.dli_fname : ".");
+	return g_build_filename(libraries, "perfloom", NULL);
+}
+
+static int choose_variables(const struct perfloom_instrument_options *options, GPtrArray *variables)
+{
+	static const char *const files[] = { "functions.so", "annotations.so", "pthread.so",
+					     "io.so" };
+	g_autofree char *given = options->shim_folder ? g_strdup(options->shim_folder) :
+							default_folder();
+	g_autofree char *folder = g_canonicalize_filename(given, NULL);
+	g_autoptr(GString) preload = g_string_new(g_getenv("LD_PRELOAD"));
+
+	if (strpbrk(folder, ": "))
+		return pl_error(-EINVAL, "LD_PRELOAD cannot name %s, which has a colon or a space",
+				folder);
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		g_autofree char *path = g_build_filename(folder, files[i], NULL);
+
+		if (!(options->shims & 1u << i))
+			continue;
+		if (access(path, R_OK))
+			return pl_system_error("cannot preload %s", path);
+		g_string_append_printf(preload, "%s%s", preload->len ? ":" : "", path);
+		if (1u << i == PERFLOOM_SHIM_ANNOTATIONS)
+			g_ptr_array_add(variables,
+					g_strconcat("NVTX_INJECTION64_PATH=", path, NULL));
+	}
+	g_ptr_array_add(variables, g_strconcat("LD_PRELOAD=", preload->str, NULL));
+	if (options->shims & PERFLOOM_SHIM_FUNCTIONS)
+		g_ptr_array_add(variables,
+				g_strdup_printf(PL_DEPTH_VARIABLE "=%u", options->max_depth));
+	return 0;
+}
+
+int perfloom_session_instrument(struct perfloom_session *session,
+				const struct perfloom_instrument_options *options)
+{
+	g_autoptr(GPtrArray) variables = g_ptr_array_new_with_free_func(g_free);
+	struct perfloom_instrument_options ours;
+	struct pl_instrument *instrument;
+	int err = pl_import_options(&ours, options);
+
+	if (err)
+		return err;
+	if (session->instrument || session->launch.pid || session->reading != PL_UNREAD)
+		return pl_error(-EBUSY, "shims are chosen once, before the session is used");
+	if (ours.shims & ~ALL_SHIMS)
+		return pl_error(-EINVAL, "unknown shim");
+	if (ours.min_duration_ns > PERFLOOM_MIN_DURATION_MAX_NS)
+		return pl_error(-EINVAL, "the least duration can be at most a second");
+	err = choose_variables(&ours, variables);
+	if (err)
+		return err;
+
+	instrument = g_new0(struct pl_instrument, 1);
+	instrument->timeline = &session->timeline;
+	instrument->variables = g_steal_pointer(&variables);
+	instrument->names = pl_function_names_new(&ours);
+	instrument->awaits_functions = ours.shims & PERFLOOM_SHIM_FUNCTIONS;
+	if (ours.min_duration_ns || ours.only_functions || ours.skipped_functions)
+		instrument->sieve = pl_sieve_new(ours.min_duration_ns);
+
+	session->instrument = instrument;
+	session->timeline.output.take_regions = take_regions;
+	session->timeline.output.take_regions_data = instrument;
+	return 0;
+}

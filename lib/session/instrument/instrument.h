@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What a session does for a command with shims. Each function takes NULL for one without. */
+#ifndef PL_SESSION_INSTRUMENT_H
+#define PL_SESSION_INSTRUMENT_H
+
+#include <glib.h>
+#include <stdint.h>
+
+struct pl_instrument;
+
+void pl_instrument_free(struct pl_instrument *instrument);
+/* Adds NAME=VALUE texts, which it owns. */
+void pl_instrument_add_variables(const struct pl_instrument *instrument, GPtrArray *environment);
+/* Passes on the regions that have been held back until @time. */
+void pl_instrument_release(struct pl_instrument *instrument, uint64_t time);
+void pl_instrument_list_omissions(const struct pl_instrument *instrument, GString *text);
+
+#endif

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "session/instrument/sieve.h"
+
+#define TAKEN_OUT 0xff
+
+struct held_batch {
+	uint64_t serial;
+	uint64_t last_time;
+	size_t count;
+	struct perfloom_region_entry *entries;
+	uint64_t *times;
+	struct perfloom_string *strings;
+	uint32_t nr_strings;
+	char *text;
+};
+
+struct open_region {
+	uint64_t begin_ns;
+	uint64_t serial; /* of @batch, which is gone once that has been released */
+	struct held_batch *batch;
+	uint32_t index;
+	uint8_t verdict;
+};
+
+struct thread {
+	uint32_t number;
+	uint32_t abandoned; /* kept regions whose loss the next kept record must tell */
+	GArray *open;
+};
+
+struct pl_sieve {
+	uint64_t min_duration_ns;
+	GQueue held;
+	uint64_t added; /* batches */
+	uint64_t released;
+	uint64_t passed_on; /* records */
+	GHashTable *threads;
+	struct thread *last;
+};
+
+static void free_thread(gpointer thread)
+{
+	g_array_unref(((struct thread *)thread)->open);
+	g_free(thread);
+}
+
+static void free_batch(gpointer data)
+{
+	struct held_batch *batch = data;
+
+	g_free(batch->entries);
+	g_free(batch->times);
+	g_free(batch->strings);
+	g_free(batch->text);
+	g_free(batch);
+}
+
+struct pl_sieve *pl_sieve_new(uint64_t min_duration_ns)
+{
+	struct pl_sieve *sieve = g_new0(struct pl_sieve, 1);
+
+	sieve->min_duration_ns = min_duration_ns;
+	sieve->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+	return sieve;
+}
+
+void pl_sieve_free(struct pl_sieve *sieve)
+{
+	g_queue_clear_full(&sieve->held, free_batch);
+	g_hash_table_destroy(sieve->threads);
+	g_free(sieve);
+}
+
+static struct thread *thread_of(struct pl_sieve *sieve, uint32_t number)
+{
+	struct thread *thread = sieve->last;
+
+	if (pl_likely(thread && thread->number == number))
+		return thread;
+	if (thread && !thread->open->len && !thread->abandoned)
+		g_hash_table_remove(sieve->threads, GUINT_TO_POINTER(thread->number));
+
+	thread = g_hash_table_lookup(sieve->threads, GUINT_TO_POINTER(number));
+	if (!thread) {
+		thread = g_new(struct thread, 1);
+		*thread = (struct thread){ number, 0,
+					   g_array_new(false, false, sizeof(struct open_region)) };
+		g_hash_table_insert(sieve->threads, GUINT_TO_POINTER(number), thread);
+	}
+	return sieve->last = thread;
+}
+
+static struct open_region *innermost(const struct thread *thread)
+{
+	return thread->open->len ?
+		       &g_array_index(thread->open, struct open_region, thread->open->len - 1) :
+		       NULL;
+}
+
+static void close_innermost(struct thread *thread)
+{
+	g_array_set_size(thread->open, thread->open->len - 1);
+}
+
+static void keep(struct held_batch *held, struct thread *thread,
+		 const struct perfloom_region_entry *entry, uint64_t time)
+{
+	held->entries[held->count] = *entry;
+	held->entries[held->count].abandoned = (uint16_t)thread->abandoned;
+	held->times[held->count++] = time;
+	thread->abandoned = 0;
+}
+
+static void decide(struct pl_sieve *sieve, struct pl_timeline *timeline, struct open_region *region,
+		   uint64_t time)
+{
+	if (time - region->begin_ns >= sieve->min_duration_ns || region->serial < sieve->released) {
+		region->verdict = PL_KEEP;
+		return;
+	}
+	region->verdict = PL_DROP;
+	timeline->regions--;
+	if (region->index + 1 == region->batch->count)
+		region->batch->count--;
+	else
+		region->batch->entries[region->index].kind = TAKEN_OUT;
+}
+
+static bool begin(struct held_batch *held, struct thread *thread, uint8_t verdict, uint64_t time)
+{
+	struct open_region region = { time, held->serial, held, (uint32_t)held->count, verdict };
+
+	/* It will carry a count that must not go with it. */
+	if (thread->abandoned && verdict != PL_DROP)
+		region.verdict = PL_KEEP;
+	g_array_append_val(thread->open, region);
+	return verdict != PL_DROP;
+}
+
+/* Whether a record within the innermost region stays. */
+static bool pass_within(struct pl_sieve *sieve, struct pl_timeline *timeline, struct thread *thread,
+			uint8_t kind, uint64_t time)
+{
+	struct open_region *region = innermost(thread);
+	bool stays;
+
+	if (!region || kind == PERFLOOM_REGION_STRAY)
+		return true;
+	if (region->verdict == PL_KEEP_IF_LONG && kind == PERFLOOM_REGION_ARGUMENT)
+		region->verdict = PL_KEEP;
+	if (region->verdict >= PL_KEEP_IF_LONG)
+		decide(sieve, timeline, region, time);
+
+	stays = region->verdict == PL_KEEP;
+	if (kind == PERFLOOM_REGION_END)
+		close_innermost(thread);
+	return stays;
+}
+
+static void copy_strings(struct held_batch *held, const struct perfloom_batch *batch)
+{
+	size_t size = 0;
+	char *text;
+
+	for (uint32_t i = 0; i < batch->nr_strings; i++)
+		size += batch->strings[i].length + 1;
+	text = held->text = g_malloc(size);
+	held->strings = g_new(struct perfloom_string, batch->nr_strings);
+	held->nr_strings = batch->nr_strings;
+	for (uint32_t i = 0; i < batch->nr_strings; i++) {
+		held->strings[i] = (struct perfloom_string){ text, batch->strings[i].length };
+		text = mempcpy(text, batch->strings[i].text, batch->strings[i].length + 1);
+	}
+}
+
+void pl_sieve_add(struct pl_sieve *sieve, struct pl_timeline *timeline,
+		  const struct perfloom_batch *batch, const uint8_t *verdict_by_string)
+{
+	const struct perfloom_region_entry *entry = batch->entries;
+	struct held_batch *held = g_new0(struct held_batch, 1);
+
+	held->serial = sieve->added++;
+	held->last_time = batch->times[batch->count - 1];
+	held->entries = g_new(struct perfloom_region_entry, batch->count);
+	held->times = g_new(uint64_t, batch->count);
+
+	for (size_t i = 0; i < batch->count; i++, entry++) {
+		struct thread *thread = thread_of(sieve, entry->thread);
+		uint64_t time = batch->times[i];
+		bool stays;
+
+		for (uint32_t left = entry->abandoned; left && innermost(thread); left--) {
+			thread->abandoned += innermost(thread)->verdict != PL_DROP;
+			close_innermost(thread);
+		}
+		if (entry->kind == PERFLOOM_REGION_BEGIN) {
+			stays = begin(held, thread,
+				      verdict_by_string[entry->name] ?:
+								       verdict_by_string[entry->text],
+				      time);
+			timeline->regions -= !stays;
+		} else {
+			stays = pass_within(sieve, timeline, thread, entry->kind, time);
+		}
+		if (stays)
+			keep(held, thread, entry, time);
+	}
+
+	held->entries = g_renew(struct perfloom_region_entry, held->entries, held->count);
+	held->times = g_renew(uint64_t, held->times, held->count);
+	if (held->count)
+		copy_strings(held, batch);
+	g_queue_push_tail(&sieve->held, held);
+	pl_sieve_release(sieve, timeline, held->last_time);
+}
+
+static void pass_on(struct pl_sieve *sieve, struct pl_timeline *timeline, struct held_batch *held)
+{
+	struct perfloom_batch batch = {
+		.entries = held->entries,
+		.times = held->times,
+		.strings = held->strings,
+		.nr_strings = held->nr_strings,
+		.first_record = sieve->passed_on,
+	};
+
+	for (size_t i = 0; i < held->count; i++) {
+		if (held->entries[i].kind == TAKEN_OUT)
+			continue;
+		held->entries[batch.count] = held->entries[i];
+		held->times[batch.count++] = held->times[i];
+	}
+	if (batch.count)
+		pl_output_pass_on(&timeline->output,
+				  perfloom_builtin_schema(PERFLOOM_BUILTIN_REGIONS), &batch);
+	sieve->passed_on += batch.count;
+}
+
+void pl_sieve_release(struct pl_sieve *sieve, struct pl_timeline *timeline, uint64_t time)
+{
+	struct held_batch *held;
+
+	while ((held = g_queue_peek_head(&sieve->held)) &&
+	       held->last_time + sieve->min_duration_ns <= time) {
+		pass_on(sieve, timeline, held);
+		free_batch(g_queue_pop_head(&sieve->held));
+		sieve->released++;
+	}
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Taking regions out of the stream. A begin is held back until its region is long enough. */
+#ifndef PL_SESSION_SIEVE_H
+#define PL_SESSION_SIEVE_H
+
+#include "session/timeline.h"
+
+enum pl_verdict {
+	PL_KEEP,
+	PL_DROP,
+	PL_KEEP_IF_LONG, /* or if it has arguments */
+	PL_KEEP_IF_LONG_ONLY, /* its arguments come at its end, and share its fate */
+};
+
+struct pl_sieve;
+
+struct pl_sieve *pl_sieve_new(uint64_t min_duration_ns);
+void pl_sieve_free(struct pl_sieve *sieve);
+/* A begin's verdict is that of its name, or if that is PL_KEEP, of its category. */
+void pl_sieve_add(struct pl_sieve *sieve, struct pl_timeline *timeline,
+		  const struct perfloom_batch *batch, const uint8_t *verdict_by_string);
+/* Passes on what nothing after @time can change. */
+void pl_sieve_release(struct pl_sieve *sieve, struct pl_timeline *timeline, uint64_t time);
+
+#endif

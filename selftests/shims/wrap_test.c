@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* record --wrap and --annotations, and the C++ header. */
+#include <kselftest_harness.h>
+
+#include "outline.h"
+
+#define NAMES "; tracectl report trace.loom --json | jq -j '[.regions[].name] | sort | join(\" \")'"
+#define LIST(stream, filter) \
+	"tracectl dump trace.loom --json --stream " stream " | jq -j '" filter "'"
+#define ARGUMENTS LIST("regions", "select(.kind == \"argument\") | \"\\(.name)=\\(.value) \"")
+#define MARKS LIST("marks", ".name + \" \"")
+
+FIXTURE(shims){};
+
+FIXTURE_SETUP(shims)
+{
+	enter_scratch_with_subjects();
+}
+
+FIXTURE_TEARDOWN(shims)
+{
+}
+
+TEST_F(shims, waits_and_io_become_regions_and_a_free_lock_does_not)
+{
+	EXPECT_PRINTS("cc -O2 -D_FORTIFY_SOURCE=2" SUBJECT("waits.c") "-o waits", "");
+	EXPECT_PRINTS(
+		RECORD "--wrap pthread,io ./waits || echo failed" NAMES,
+		"fsync pthread_cond_timedwait pthread_join pthread_mutex_timedlock read write");
+	EXPECT_PRINTS(RECORD "--wrap io --min-duration 300ms ./waits" OUTLINE "; " ARGUMENTS
+			     "| sed 's/fd=[0-9]*/fd/'",
+		      "read()fd result=1 ");
+}
+
+TEST_F(shims, a_pipeline_gives_the_same_with_every_shim)
+{
+	EXPECT_PRINTS(
+		"seq 200000 > numbers; " RECORD "--wrap pthread,io --annotations --functions "
+		"sh -c 'xz -0 -T2 < numbers | xz -d | sort -n --parallel 2' | cmp - numbers" NAMES
+		"| grep -c 'pthread_cond.* read .*write'",
+		"1\n");
+}
+
+TEST_F(shims, roctx_and_omnitrace_calls_are_recorded)
+{
+	EXPECT_PRINTS("cc -fPIC" SUBJECT("amd.c") "; " RECORD
+						  "--annotations ./a.out || echo failed" OUTLINE,
+		      "step(copy()solve(iterate()))");
+	EXPECT_PRINTS(ARGUMENTS "; " MARKS "; " LIST("flows", ".kind + \" \""),
+		      "residual=0.5 copied download begin end ");
+}
+
+TEST_F(shims, nvtx_calls_are_recorded)
+{
+	if (shell("cc ${PERFLOOM_TEST_NVTX:+-I$PERFLOOM_TEST_NVTX} -E -include nvtx3/nvToolsExt.h "
+		  "-x c /dev/null >/dev/null")
+		    ->status)
+		SKIP(return, "PERFLOOM_TEST_NVTX names no folder that holds NVIDIA's nvtx3/");
+
+	EXPECT_PRINTS("cc ${PERFLOOM_TEST_NVTX:+-I$PERFLOOM_TEST_NVTX}" SUBJECT(
+			      "nvtx.c") "; " RECORD "--annotations ./a.out || echo failed" OUTLINE,
+		      "step(é語😀()iterate())");
+	EXPECT_PRINTS(ARGUMENTS
+		      "; " MARKS
+		      "; " LIST("regions", "select(.kind == \"begin\") | .category + \" \""),
+		      "payload=-7 halfway download nvtx nvtx solver ");
+}
+
+TEST_F(shims, the_cxx_guards_end_their_regions)
+{
+	EXPECT_PRINTS(
+		"g++ -std=c++17 -Wall -Wextra -Wshadow -Werror -I$SUBJECTS/../../../include" SUBJECT(
+			"guards.cc") "-L$PERFLOOM_BUILD/lib -Wl,-rpath,$PERFLOOM_BUILD/lib -lperfloom; " RECORD
+				     "./a.out || echo failed" OUTLINE,
+		"load(file 7())run(draw())");
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# The libraries that a session preloads into a command. They need libperfloom and libc alone.
+
+SHIM_SOURCES.functions := function_sites functions jumps
+SHIM_SOURCES.io := io
+SHIM_SOURCES.pthread := pthread
+SHIM_SOURCES.annotations := nvtx omnitrace ranges roctx
+
+SHIM_NAMES := annotations functions io pthread
+SHIMS := $(SHIM_NAMES:%=$(O)/lib/perfloom/%.so)
+PRODUCTS += $(SHIMS)
+
+$(foreach shim,$(SHIM_NAMES),$(eval \
+	$(O)/lib/perfloom/$(shim).so: $(SHIM_SOURCES.$(shim):%=$(OBJ)/tools/shims/%.o)))
+
+# They define what libc declares, so its headers must not rename or inline those functions.
+$(OBJ)/tools/shims/%.o: private PART_CFLAGS := -fPIC -fvisibility=hidden -fno-plt \
+	-ftls-model=initial-exec -U_FORTIFY_SOURCE -Wno-missing-prototypes
+$(OBJ)/tools/shims/%.o: private CPPFLAGS :=
+
+$(SHIMS): $(EMIT_LIB)
+	$(call say,LD)
+	$(Q)$(LINK) -shared -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete $(call rpath,..) -o $@ \
+		$(filter %.o,$^) $(EMIT_LIB)

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Standing in front of another library's functions. */
+#ifndef PL_SHIM_H
+#define PL_SHIM_H
+
+#include <dlfcn.h>
+#include <perfloom.h>
+
+#include "ring/layout.h"
+#include "ring/shims.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/*
+ * Defines next_NAME(), which gives the function that ours hides. dlsym() is not async-signal-safe,
+ * so it is called at load, unless another library's constructor needs the function earlier.
+ */
+#define HIDES_WITH(name, lookup)                                   \
+	static __typeof__(name) *next_##name(void)                 \
+	{                                                          \
+		static void *next;                                 \
+		if (pl_unlikely(!pl_load(next)))                   \
+			pl_store(next, lookup(RTLD_NEXT, #name));  \
+		return (__typeof__(name) *)pl_load(next);          \
+	}                                                          \
+	__attribute__((constructor)) static void find_##name(void) \
+	{                                                          \
+		next_##name();                                     \
+	}
+
+#define HIDES(name) HIDES_WITH(name, dlsym)
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The options that get regions from a command that does not link libperfloom. */
+#ifndef TRACECTL_SHIM_OPTIONS_H
+#define TRACECTL_SHIM_OPTIONS_H
+
+#include <perfloom/instrument.h>
+
+#include "command.h"
+
+struct shim_choices {
+	bool functions;
+	bool annotations;
+	const char **wrapped;
+	const char **only;
+	const char **skipped;
+	uint64_t max_depth;
+	uint64_t min_duration_ns;
+};
+
+extern struct shim_choices shim_choices;
+
+/* clang-format off */
+#define SHIM_OPTIONS \
+	{ "wrap", 0, "make regions of lock waits, or of reads, writes and syncs", \
+	  TAKES_LIST("pthread,io", &shim_choices.wrapped) }, \
+	{ "annotations", 0, "make regions of NVTX, ROCTx and Omnitrace calls", \
+	  SETS_FLAG(&shim_choices.annotations) }, \
+	{ "functions", 0, "make regions of functions built with -finstrument-functions", \
+	  SETS_FLAG(&shim_choices.functions) }, \
+	{ "only", 0, "keep only the functions that match; * and ? are wild", \
+	  TAKES_LIST("PATTERN", &shim_choices.only) }, \
+	{ "skip", 0, "leave out the functions that match", \
+	  TAKES_LIST("PATTERN", &shim_choices.skipped) }, \
+	{ "max-depth", 0, "leave out the functions that are called deeper", \
+	  TAKES_NUMBER("N", &shim_choices.max_depth), .min = 1, .max = UINT32_MAX }, \
+	{ "min-duration", 0, "leave out shorter functions and wrapped calls", \
+	  TAKES_DURATION(&shim_choices.min_duration_ns), .max = PERFLOOM_MIN_DURATION_MAX_NS }
+/* clang-format on */
+
+/* Each returns an exit status. */
+int shims_check_usage(bool has_command);
+int shims_apply(struct perfloom_session *session);
+
+#endif
