@@ -26,6 +26,8 @@ $(HARNESS):
 
 $(TEST_OBJECTS): private PART_CFLAGS := $(TEST_CFLAGS)
 $(TEST_OBJECTS): | $(HARNESS)
+# Optimising the harness's macros takes longer than the tests run.
+$(call objects,$(TEST_SOURCES)): private CFLAGS := -O0 -g
 $(call objects,$(WORKLOAD_SOURCES)): private PART_CFLAGS := -Iselftests/lib
 
 # An archive of the control library's objects lets tests call its private functions.
