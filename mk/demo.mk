@@ -10,6 +10,7 @@ demo:
 	+$(Q)$(MAKE) $(PARALLEL) all
 	$(Q)scripts/demo $(O)
 
+# The guest keeps time by counting instructions, so that a busy host adds no stalls of its own.
 vm-demo:
 	$(Q)$(INSTALL_PACKAGES) $(call guest_packages,$(GUEST))
-	+$(Q)O=$(O) selftests/vm/run $(GUEST) --add scripts/demo -- demo build
+	+$(Q)O=$(O) selftests/vm/run $(GUEST) --count --add scripts/demo -- demo build
