@@ -10,7 +10,8 @@
 /* In the order of enum perfloom_metric. */
 #define METRIC_WORDS "p50|p99|mean|max|total|self|count"
 
-#define NO_REGIONS "The trace has no regions. A program marks them with <perfloom.h>."
+#define NO_REGIONS \
+	"The trace has no regions. Mark them with <perfloom.h>, or record with --wrap or --functions."
 
 extern uint64_t max_names;
 
