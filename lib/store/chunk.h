@@ -19,6 +19,9 @@ enum pl_row_coding {
 /* A column's tag is the size of its integers, or this and then the size of its bytes. */
 #define PL_COLUMN_BYTES 0
 
+/* A codec's state can take megabytes, so only the first streams of a file keep theirs. */
+#define PL_STREAMS_WITH_CODEC_STATE 4
+
 /* A stream's codec, or NULL for columns, and what it keeps between chunks. */
 struct pl_codec_use {
 	const struct pl_codec *codec;

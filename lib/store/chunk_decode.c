@@ -219,8 +219,10 @@ static bool in_order(const struct job *job, const struct pl_chunk_header *header
 
 	if (!job->layout->timed || !job->layout->ordered)
 		return true;
-	for (size_t i = 1; i < count; i++)
-		backwards |= times[i] < times[i - 1];
+	if (pl_times_may_decrease(times, count)) {
+		for (size_t i = 1; i < count; i++)
+			backwards |= times[i] < times[i - 1];
+	}
 	return !backwards && times[0] == header->min_stamp && times[count - 1] == header->max_stamp;
 }
 
@@ -232,6 +234,18 @@ static bool unpack_entries(const struct job *job, const struct pl_codec *codec,
 				 codec_size - sizeof(uint32_t));
 	return job->layout->variable ? unpack_variable(job) :
 				       unpack_rows(job, &job->decoder->entries);
+}
+
+/* Generous: patches and codes less than double a column, and its preamble takes under 16 bytes. */
+static uint64_t most_raw_bytes(const struct pl_layout *layout, uint64_t count)
+{
+	uint64_t bytes = (2 * count + 16) * (layout->entry_size + 32ull);
+
+	if (layout->strings.count)
+		bytes += 2 * PL_MAX_CHUNK_STRINGS;
+	if (layout->variable)
+		bytes += PL_STAGE_BYTES + PERFLOOM_ENTRY_MAX;
+	return MIN(bytes, PL_MAX_PAYLOAD);
 }
 
 int pl_chunk_decode(struct pl_decoder *decoder, const struct pl_layout *layout,
@@ -247,7 +261,8 @@ int pl_chunk_decode(struct pl_decoder *decoder, const struct pl_layout *layout,
 	if (codec)
 		codec_size = sizeof(uint32_t) +
 			     (header->size < sizeof(uint32_t) ? 0 : pl_load32(payload));
-	if (!header->count || codec_size > header->size || header->raw_size > PL_MAX_PAYLOAD)
+	if (!header->count || codec_size > header->size ||
+	    header->raw_size > most_raw_bytes(layout, header->count))
 		return -EBADMSG;
 
 	*batch = (struct perfloom_batch){ .count = header->count,

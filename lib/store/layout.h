@@ -109,6 +109,19 @@ static inline uint64_t pl_load_integer(const void *from, size_t size)
 	return size == 4 ? pl_load32(from) : *(const uint8_t *)from;
 }
 
+/*
+ * False only if no time is less than the one before it. Times of 2^63 and more also give
+ * true, which lets this run in vectors that cannot compare 64 bits.
+ */
+static inline bool pl_times_may_decrease(const uint64_t *times, size_t count)
+{
+	uint64_t signs = count ? times[0] : 0;
+
+	for (size_t i = 1; i < count; i++)
+		signs |= times[i] | (times[i] - times[i - 1]);
+	return signs >> 63;
+}
+
 /* The time or cycle of an entry of a stamped stream. */
 static inline uint64_t pl_stamp(const struct pl_layout *layout, const struct perfloom_batch *batch,
 				size_t index)

@@ -24,12 +24,18 @@ static int refuse_order(struct perfloom_output *output, size_t index, uint64_t s
 
 static inline int check_order(struct perfloom_output *output, size_t begin)
 {
-	const struct pl_layout layout = *output->stage.layout;
-	struct perfloom_batch batch = pl_stage_batch(&output->stage);
+	const struct pl_stage *stage = &output->stage;
+	const struct pl_layout *layout = stage->layout;
+	struct perfloom_batch batch = pl_stage_batch(stage);
 	uint64_t last = output->last_stamp;
 
+	if (layout->timed && begin < batch.count && batch.times[begin] >= last &&
+	    !pl_times_may_decrease(batch.times + begin, batch.count - begin)) {
+		output->last_stamp = batch.times[batch.count - 1];
+		return 0;
+	}
 	for (size_t i = begin; i < batch.count; i++) {
-		uint64_t stamp = pl_stamp(&layout, &batch, i);
+		uint64_t stamp = pl_stamp(layout, &batch, i);
 
 		if (G_UNLIKELY(stamp < last)) {
 			output->last_stamp = last;
@@ -79,13 +85,19 @@ int pl_output_copy(struct perfloom_output *output, const struct perfloom_batch *
 	return error;
 }
 
-int pl_output_copy_run(struct perfloom_output *output, const struct perfloom_run *run)
+int pl_output_copy_run(struct perfloom_output *output, const struct perfloom_run *run,
+		       uint64_t *source)
 {
 	int error = 0;
 
 	if (!run->begin && (run->batch->flags & PERFLOOM_BATCH_AFTER_GAP))
 		error = output->ops->mark_gap(output);
-	pl_stage_new_source(&output->stage);
+	if (source && run->begin && *source >= output->stage.oldest_source)
+		output->stage.source = *source;
+	else
+		pl_stage_new_source(&output->stage);
+	if (source)
+		*source = output->stage.source;
 	return error ?: pl_output_copy(output, run->batch, run->begin, run->end);
 }
 
@@ -108,7 +120,8 @@ int perfloom_output_write(struct perfloom_output *output, const struct perfloom_
 		return pl_error(-EINVAL, "stream \"%s\": a batch has no %s", name_of(output),
 				missing);
 	return pl_output_copy_run(output,
-				  &(struct perfloom_run){ .batch = batch, .end = batch->count });
+				  &(struct perfloom_run){ .batch = batch, .end = batch->count },
+				  NULL);
 }
 
 int perfloom_output_copy(struct perfloom_output *output,

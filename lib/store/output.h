@@ -35,7 +35,11 @@ static inline bool pl_output_is_busy(const struct perfloom_output *output)
 int pl_output_copy(struct perfloom_output *output, const struct perfloom_batch *batch, size_t begin,
 		   size_t end);
 
-/* The same for a run of any batch, with the gap before it if there is one. */
-int pl_output_copy_run(struct perfloom_output *output, const struct perfloom_run *run);
+/*
+ * The same for a run of any batch, with the gap before it if there is one. Where batches take
+ * turns, a @source for each saves looking their strings up again. It may be NULL.
+ */
+int pl_output_copy_run(struct perfloom_output *output, const struct perfloom_run *run,
+		       uint64_t *source);
 
 #endif

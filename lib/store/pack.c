@@ -115,14 +115,9 @@ bool pl_unpack_begin(struct pl_unpacker *unpacker, const void *frames, size_t si
 {
 	void *raw = pl_buffer_need(&unpacker->raw, raw_size);
 
-	if (!unpacker->zstd)
-		unpacker->zstd = ZSTD_createDCtx();
-	if (!unpacker->zstd)
-		g_error("out of memory");
 	unpacker->next = raw;
 	unpacker->left = raw_size;
-	unpacker->bad = ZSTD_decompressDCtx(unpacker->zstd, raw, raw_size, frames, size) !=
-			raw_size;
+	unpacker->bad = ZSTD_decompress(raw, raw_size, frames, size) != raw_size;
 	return !unpacker->bad;
 }
 
@@ -149,6 +144,5 @@ uint64_t pl_unpack_number(struct pl_unpacker *unpacker, size_t size)
 
 void pl_unpacker_clear(struct pl_unpacker *unpacker)
 {
-	g_clear_pointer(&unpacker->zstd, ZSTD_freeDCtx);
 	pl_buffer_free(&unpacker->raw);
 }

@@ -33,6 +33,12 @@ struct pl_integers {
 #define PL_INTEGER_ARRAY(array, length) \
 	((struct pl_integers){ (void *)(array), sizeof(*(array)), sizeof(*(array)), length })
 
+/* Whether they are an array of uint16_t, as a dictionary's codes are. */
+static inline bool pl_is_code_array(const struct pl_integers *integers)
+{
+	return integers->size == sizeof(uint16_t) && integers->stride == sizeof(uint16_t);
+}
+
 /* Starts as zeroes. */
 struct pl_packer {
 	ZSTD_CCtx *zstd;
@@ -56,7 +62,6 @@ void pl_packer_clear(struct pl_packer *packer);
 
 /* Starts as zeroes. Once @bad is set, what comes out is safe to use but meaningless. */
 struct pl_unpacker {
-	ZSTD_DCtx *zstd;
 	struct pl_buffer raw;
 	const uint8_t *next;
 	size_t left;

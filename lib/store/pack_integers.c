@@ -115,9 +115,11 @@ static void load_block(uint64_t *block, const struct pl_integers *integers, size
 		load_sized(block, from, integers->stride, count, 1);
 }
 
-/* @values begins with the value before the block. Returns the union of the results' bits. */
-static uint64_t transform_block(uint64_t *restrict results, const uint64_t *restrict values,
-				size_t count, enum pl_transform transform, unsigned int spare_bits)
+static inline __attribute__((always_inline)) uint64_t transform_by(uint64_t *restrict results,
+								   const uint64_t *restrict values,
+								   size_t count,
+								   enum pl_transform transform,
+								   unsigned int spare_bits)
 {
 	uint64_t bits = 0;
 
@@ -126,6 +128,17 @@ static uint64_t transform_block(uint64_t *restrict results, const uint64_t *rest
 		bits |= results[i];
 	}
 	return bits;
+}
+
+/* @values begins with the value before the block. Returns the union of the results' bits. */
+static uint64_t transform_block(uint64_t *results, const uint64_t *values, size_t count,
+				enum pl_transform transform, unsigned int spare_bits)
+{
+	if (transform == PL_TRANSFORM_PLAIN)
+		return transform_by(results, values, count, PL_TRANSFORM_PLAIN, spare_bits);
+	if (transform == PL_TRANSFORM_DELTA)
+		return transform_by(results, values, count, PL_TRANSFORM_DELTA, spare_bits);
+	return transform_by(results, values, count, PL_TRANSFORM_SIGNED_DELTA, spare_bits);
 }
 
 static size_t add_patches(struct pl_packer *packer, size_t patches, const uint64_t *block,
@@ -152,6 +165,18 @@ static void extract_plane(uint8_t *restrict plane, const uint64_t *restrict bloc
 		plane[i] = block[i] >> shift;
 }
 
+/* Codes are mostly small, and then they are their own only plane. */
+static bool split_small_codes(uint8_t *restrict plane, const uint16_t *restrict codes, size_t count)
+{
+	uint16_t bits = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		plane[i] = codes[i];
+		bits |= codes[i];
+	}
+	return bits <= UINT8_MAX;
+}
+
 /* Returns the number of patches. */
 static size_t split(struct pl_packer *packer, const struct pl_integers *integers, struct plan plan)
 {
@@ -159,6 +184,10 @@ static size_t split(struct pl_packer *packer, const struct pl_integers *integers
 	uint64_t values[PL_BLOCK_VALUES + 1], block[PL_BLOCK_VALUES];
 	size_t patches = 0;
 
+	if (plan.transform == PL_TRANSFORM_PLAIN && plan.planes == 1 &&
+	    pl_is_code_array(integers) &&
+	    split_small_codes(planes, integers->first, integers->count))
+		return 0;
 	for (size_t begin = 0; begin < integers->count; begin += PL_BLOCK_VALUES) {
 		size_t count = MIN(PL_BLOCK_VALUES, integers->count - begin);
 		uint64_t bits;

@@ -3,10 +3,12 @@
 #include "store/stage.h"
 
 #define NR_ALIASES 2048
+/* Keeps the first strings of sources that take turns out of each other's slots. */
+#define SOURCE_STRIDE 67
 /* Few enough entries to be in the first-level cache still when their strings are renumbered. */
 #define SLICE_ENTRIES 512
 
-/* Zeroes say, rightly for any source, that string 0 stays 0. */
+/* Zeroes say, rightly, that string 0 stays 0. */
 struct pl_string_alias {
 	uint64_t key; /* the source, and the index there */
 	uint32_t index;
@@ -38,6 +40,7 @@ void pl_stage_empty(struct pl_stage *stage, bool keep_strings)
 	if (!keep_strings) {
 		pl_string_table_empty(&stage->strings);
 		pl_stage_new_source(stage);
+		stage->oldest_source = stage->source;
 	}
 }
 
@@ -49,17 +52,6 @@ size_t pl_stage_memory(const struct pl_stage *stage)
 	       stage->threads.capacity + strings->text.capacity + strings->ends.capacity +
 	       strings->list.capacity + strings->nr_slots * sizeof(*strings->slots) +
 	       (stage->aliases ? NR_ALIASES * sizeof(*stage->aliases) : 0);
-}
-
-struct perfloom_batch pl_stage_batch(const struct pl_stage *stage)
-{
-	return (struct perfloom_batch){
-		.count = stage->count,
-		.entries = stage->entries.data,
-		.offsets = stage->offsets.data,
-		.times = stage->times.data,
-		.threads = stage->threads.data,
-	};
 }
 
 int pl_stage_check_size(const struct pl_stage *stage, size_t size)
@@ -174,6 +166,16 @@ int pl_stage_append(struct pl_stage *stage, uint64_t time, uint32_t thread, cons
 	return put_entry(stage, time, thread, entry, size) ?: pl_stage_commit(stage, 1, size);
 }
 
+static inline uint64_t alias_key(uint64_t source, uint32_t theirs)
+{
+	return source << 32 | theirs;
+}
+
+static inline size_t alias_slot(uint64_t source, uint32_t theirs)
+{
+	return (source * SOURCE_STRIDE + theirs) % NR_ALIASES;
+}
+
 static __attribute__((noinline)) int learn_alias(struct pl_stage *stage,
 						 const struct perfloom_batch *batch,
 						 uint32_t theirs)
@@ -187,28 +189,29 @@ static __attribute__((noinline)) int learn_alias(struct pl_stage *stage,
 					   batch->strings[theirs].length);
 	}
 	if (ours >= 0)
-		stage->aliases[theirs % NR_ALIASES] =
-			(struct pl_string_alias){ stage->source | theirs, ours };
+		stage->aliases[alias_slot(stage->source, theirs)] =
+			(struct pl_string_alias){ alias_key(stage->source, theirs), ours };
 	return ours;
 }
 
 /* Returns how many entries it did, which is fewer than @count if their strings fill the stage. */
 static inline __attribute__((always_inline)) long renumber_fields(
-	struct pl_stage *stage, const struct perfloom_batch *batch, size_t count, size_t nr_fields)
+	struct pl_stage *stage, const struct perfloom_batch *batch, size_t count,
+	const uint32_t *offsets, size_t nr_fields)
 {
 	const struct pl_string_alias *aliases = stage->aliases;
-	const uint32_t *offsets = stage->layout->strings.offsets;
 	uint8_t *entry = (uint8_t *)stage->entries.data + stage->bytes;
 	size_t entry_size = stage->layout->entry_size;
 	uint64_t source = stage->source;
 
 	for (size_t i = 0; i < count; i++, entry += entry_size) {
+#pragma GCC unroll 2
 		for (size_t field = 0; field < nr_fields; field++) {
 			uint8_t *place = entry + offsets[field];
 			uint32_t theirs = pl_load32(place);
-			const struct pl_string_alias *alias = &aliases[theirs % NR_ALIASES];
+			const struct pl_string_alias *alias = &aliases[alias_slot(source, theirs)];
 
-			if (G_UNLIKELY(alias->key != (source | theirs))) {
+			if (G_UNLIKELY(alias->key != alias_key(source, theirs))) {
 				int ours = learn_alias(stage, batch, theirs);
 
 				if (ours < 0)
@@ -224,22 +227,31 @@ static inline __attribute__((always_inline)) long renumber_fields(
 
 static long renumber(struct pl_stage *stage, const struct perfloom_batch *batch, size_t count)
 {
+	const uint32_t *offsets = stage->layout->strings.offsets;
 	size_t nr_fields = stage->layout->strings.count;
 
 	if (!nr_fields)
 		return (long)count;
 	if (!stage->aliases)
 		stage->aliases = g_new0(struct pl_string_alias, NR_ALIASES);
+	/* Regions have two. A copy of their offsets can stay in registers. */
 	if (nr_fields == 2)
-		return renumber_fields(stage, batch, count, 2);
-	return renumber_fields(stage, batch, count, nr_fields);
+		return renumber_fields(stage, batch, count, (uint32_t[]){ offsets[0], offsets[1] },
+				       2);
+	return renumber_fields(stage, batch, count, offsets, nr_fields);
+}
+
+/* Not inlined, since gcc copies slowly, with "rep movs", where it knows a bound on the size. */
+static __attribute__((noinline)) size_t slice_room(const struct pl_stage *stage)
+{
+	return MIN(pl_stage_room(stage), SLICE_ENTRIES);
 }
 
 static long copy_fixed(struct pl_stage *stage, const struct perfloom_batch *batch, size_t begin,
 		       size_t end)
 {
 	size_t size = stage->layout->entry_size;
-	size_t count = MIN(MIN(end - begin, SLICE_ENTRIES), pl_stage_room(stage));
+	size_t count = end - begin == 1 ? 1 : MIN(end - begin, slice_room(stage));
 	struct pl_stage_space space = pl_stage_reserve(stage, count, count * size);
 	long done;
 

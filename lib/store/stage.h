@@ -19,6 +19,7 @@ struct pl_stage {
 	struct pl_string_table strings;
 	struct pl_string_alias *aliases; /* from the source batch's indices to ours */
 	uint64_t source; /* tells this source batch's aliases from older ones */
+	uint64_t oldest_source, newest_source; /* those whose aliases still hold */
 };
 
 /* Where the next entries go. */
@@ -34,8 +35,6 @@ void pl_stage_init(struct pl_stage *stage, const struct pl_layout *layout, size_
 void pl_stage_clear(struct pl_stage *stage);
 void pl_stage_empty(struct pl_stage *stage, bool keep_strings);
 size_t pl_stage_memory(const struct pl_stage *stage);
-/* Valid until the stage next changes. Strings come with pl_string_table_list(). */
-struct perfloom_batch pl_stage_batch(const struct pl_stage *stage);
 
 int pl_stage_check_size(const struct pl_stage *stage, size_t size);
 /* The fixed-size entries that a stage that is not full still takes. */
@@ -51,12 +50,27 @@ long pl_stage_copy(struct pl_stage *stage, const struct perfloom_batch *batch, s
 /* Takes back all but the first @count entries. */
 void pl_stage_truncate(struct pl_stage *stage, size_t count);
 
+/* Valid until the stage next changes. Strings come with pl_string_table_list(). */
+static inline struct perfloom_batch pl_stage_batch(const struct pl_stage *stage)
+{
+	return (struct perfloom_batch){
+		.count = stage->count,
+		.entries = stage->entries.data,
+		.offsets = stage->offsets.data,
+		.times = stage->times.data,
+		.threads = stage->threads.data,
+	};
+}
+
 /* Call this before copying from a batch with other strings than the last. */
 static inline void pl_stage_new_source(struct pl_stage *stage)
 {
-	stage->source += 1ull << 32;
-	if (G_UNLIKELY(!stage->source))
+	stage->source = ++stage->newest_source;
+	/* Aliases keep only the low half of their source. */
+	if (G_UNLIKELY(!(uint32_t)stage->source)) {
 		g_clear_pointer(&stage->aliases, g_free);
+		stage->oldest_source = stage->source;
+	}
 }
 
 static inline bool pl_stage_full(const struct pl_stage *stage)

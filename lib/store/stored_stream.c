@@ -161,6 +161,8 @@ static int decode(struct cursor *cursor, const struct place *place, struct perfl
 	    header->min_stamp < cursor->last.max_stamp)
 		return -EBADMSG;
 	error = pl_chunk_decode(&cursor->decoder, layout, header, cursor->payload.data, block);
+	if (header->stream >= PL_STREAMS_WITH_CODEC_STATE)
+		pl_codec_release(&cursor->decoder.use);
 	if (error == -ENOTSUP)
 		return pl_error(error, "stream \"%s\" needs codec %u, which this release lacks",
 				layout->schema->name, header->codec);

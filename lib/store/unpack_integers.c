@@ -125,6 +125,12 @@ static void store_block(const struct pl_integers *integers, const uint64_t *bloc
 		store_sized(to, block, integers->stride, count, 1);
 }
 
+static void widen_codes(uint16_t *restrict codes, const uint8_t *restrict plane, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		codes[i] = plane[i];
+}
+
 bool pl_unpack_integers(struct pl_unpacker *unpacker, struct pl_integers integers)
 {
 	uint64_t block[PL_BLOCK_VALUES];
@@ -133,6 +139,11 @@ bool pl_unpack_integers(struct pl_unpacker *unpacker, struct pl_integers integer
 	if (!read_column(unpacker, &integers, &column)) {
 		unpacker->bad = true;
 		return false;
+	}
+	if (column.transform == PL_TRANSFORM_PLAIN && column.nr_planes == 1 && !column.nr_patches &&
+	    pl_is_code_array(&integers)) {
+		widen_codes(integers.first, column.planes, integers.count);
+		return true;
 	}
 	for (size_t begin = 0; begin < integers.count; begin += PL_BLOCK_VALUES) {
 		size_t count = MIN(PL_BLOCK_VALUES, integers.count - begin);

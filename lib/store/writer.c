@@ -98,7 +98,7 @@ static void end_chunk(struct file_output *stream)
 		pl_appender_end(appender, &header);
 		index_chunk(stream, &header);
 	}
-	if (stream->id >= FULL_SIZE_STREAMS)
+	if (stream->id >= PL_STREAMS_WITH_CODEC_STATE)
 		pl_codec_release(&stream->use);
 	stream->chunk_flags = 0;
 	pl_stage_empty(stage, pl_output_is_busy(&stream->output));

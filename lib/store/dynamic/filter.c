@@ -63,7 +63,7 @@ static int next_kept(void *data, struct perfloom_output *output)
 
 	if (status <= 0)
 		return status;
-	status = pl_output_copy_run(output, &(struct perfloom_run){ .batch = batch });
+	status = pl_output_copy_run(output, &(struct perfloom_run){ .batch = batch }, NULL);
 	for (size_t i = 0; !status && i < batch->count && !cursor->past_window; i++) {
 		int verdict = judge(cursor, batch, i);
 

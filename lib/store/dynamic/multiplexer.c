@@ -22,6 +22,7 @@ struct cursor {
 	const struct multiplexer *multiplexer;
 	struct perfloom_merger *merger;
 	GQueue players; /* those that have not ended, by their next turn */
+	uint64_t sources[]; /* of each input's batch */
 };
 
 static void free_player(void *data)
@@ -58,7 +59,7 @@ static int open_players(struct cursor *cursor)
 static int open_multiplexer(void *data, void **result)
 {
 	const struct multiplexer *multiplexer = data;
-	struct cursor *cursor = g_new0(struct cursor, 1);
+	struct cursor *cursor = g_malloc0(sizeof(*cursor) + multiplexer->count * sizeof(uint64_t));
 	int error;
 
 	cursor->multiplexer = multiplexer;
@@ -110,7 +111,7 @@ static int next_run(void *data, struct perfloom_output *output)
 	if (multiplexer->tagged)
 		status = pl_tag_run(output, &multiplexer->inputs[run.input]->layout, &run);
 	else
-		status = pl_output_copy_run(output, &run);
+		status = pl_output_copy_run(output, &run, &cursor->sources[run.input]);
 	/* An input's next batch may have to be waited for. */
 	return status ?: run.end == run.batch->count ? PERFLOOM_NEXT_DELIVER : PERFLOOM_NEXT_MORE;
 }
