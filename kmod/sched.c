@@ -20,7 +20,7 @@
 static DEFINE_PER_CPU(u8, hardirq_cause);
 static DEFINE_PER_CPU(u8, softirq_cause);
 
-/* The scheduler's tracepoints fire with interrupts off. */
+/* Needs interrupts off. */
 static __always_inline void record_pair(struct pl_session *session, u32 tag, u32 peer)
 {
 	struct pl_ring *ring = &session->rings.rings[smp_processor_id()];
@@ -121,7 +121,10 @@ static u32 wake_context(const struct task_struct *task)
 static void probe_waking(void *unused, struct task_struct *task)
 {
 	struct pl_session *session;
+	unsigned long flags;
 
+	/* They are still on when the task to be woken is current, as it can be in a softirq. */
+	local_irq_save(flags);
 	pl_probe_enter();
 	pl_for_each_session(session) {
 		u32 context, waker = PERFLOOM_TID_IDLE;
@@ -138,6 +141,7 @@ static void probe_waking(void *unused, struct task_struct *task)
 		record_pair(session, PERFLOOM_TAG(PERFLOOM_REC_WAKING, pl_scope_tid(session, task)),
 			    PERFLOOM_TAG(context, waker));
 	}
+	local_irq_restore(flags);
 	pl_probe_leave();
 }
 
