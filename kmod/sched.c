@@ -245,12 +245,25 @@ static struct pl_probe probes[] = {
 	PL_PROBE(sched_waking, probe_waking),
 };
 
-int pl_sched_register(void)
+static DEFINE_MUTEX(users_lock);
+static unsigned int nr_users;
+
+int pl_sched_get(void)
 {
-	return pl_probes_register(probes, ARRAY_SIZE(probes));
+	int err;
+
+	mutex_lock(&users_lock);
+	err = nr_users ? 0 : pl_probes_register(probes, ARRAY_SIZE(probes));
+	if (!err)
+		nr_users++;
+	mutex_unlock(&users_lock);
+	return err;
 }
 
-void pl_sched_unregister(void)
+void pl_sched_put(void)
 {
-	pl_probes_unregister(probes, ARRAY_SIZE(probes));
+	mutex_lock(&users_lock);
+	if (!--nr_users)
+		pl_probes_unregister(probes, ARRAY_SIZE(probes));
+	mutex_unlock(&users_lock);
 }

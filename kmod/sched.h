@@ -3,7 +3,8 @@
 #ifndef PL_SCHED_H
 #define PL_SCHED_H
 
-int pl_sched_register(void);
-void pl_sched_unregister(void);
+/* The probes are registered while anyone holds them. Not under pl_lock. */
+int pl_sched_get(void);
+void pl_sched_put(void);
 
 #endif

@@ -109,8 +109,6 @@ static int start_locked(struct pl_session *session)
 {
 	int err = check_room_for(session);
 
-	if (!err && list_empty(&pl_sessions))
-		err = pl_sched_register();
 	if (err)
 		return err;
 
@@ -132,6 +130,21 @@ static int start_locked(struct pl_session *session)
 	return 0;
 }
 
+static int start(struct pl_session *session)
+{
+	int err = pl_sched_get();
+
+	if (err)
+		return err;
+
+	mutex_lock(&pl_lock);
+	err = start_locked(session);
+	mutex_unlock(&pl_lock);
+	if (err)
+		pl_sched_put();
+	return err;
+}
+
 struct pl_session *pl_session_create(const struct perfloom_create *request,
 				     const struct perfloom_rules *rules)
 {
@@ -146,9 +159,7 @@ struct pl_session *pl_session_create(const struct perfloom_create *request,
 	if (IS_ERR(session))
 		return session;
 
-	mutex_lock(&pl_lock);
-	err = start_locked(session);
-	mutex_unlock(&pl_lock);
+	err = start(session);
 	if (err) {
 		pl_session_put(session);
 		return ERR_PTR(err);
@@ -191,8 +202,6 @@ static void withdraw(struct pl_session *session)
 	list_del_rcu(&session->node);
 	pl_domains_stop(session);
 	pl_attachments_revoke(session);
-	if (list_empty(&pl_sessions))
-		pl_sched_unregister();
 	/* A process that this session had no room for may fit in the next that covers it. */
 	if (session->nr_refused)
 		pl_doorbell_ring();
@@ -205,6 +214,7 @@ void pl_session_stop(struct pl_session *session)
 	mutex_lock(&session->stop_lock);
 	if (!session->stopped) {
 		withdraw(session);
+		pl_sched_put();
 		synchronize_rcu();
 		pl_triggers_stop(&session->triggers);
 		pl_sampler_destroy(session);

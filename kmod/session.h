@@ -3,7 +3,8 @@
  * Sessions.
  *
  * Locks nest as: pl_session.stop_lock, mmap_lock, pl_lock, all else. So nothing touches user
- * memory under pl_lock.
+ * memory under pl_lock. Nor does anything there call perf or register a probe: those take the CPU
+ * hotplug lock, which nests outside mmap_lock.
  */
 #ifndef PL_SESSION_H
 #define PL_SESSION_H
@@ -59,7 +60,7 @@ struct pl_session {
 	struct perfloom_clock_pair end;
 };
 
-/* Guards pl_sessions, domains, attachments and the registration of probes. */
+/* Guards pl_sessions, domains and attachments. */
 extern struct mutex pl_lock;
 /* The running sessions, oldest first. Probes walk it with preemption off. */
 extern struct list_head pl_sessions;
