@@ -155,7 +155,7 @@ int pl_attachment_create(struct pl_domain *domain, struct vm_area_struct *vma)
 	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL);
 	if (!attachment)
 		return -ENOMEM;
-	err = pl_charge(&attachment->charge, current_uid(), ATTACHMENT_COST);
+	err = pl_charge(&attachment->charge, pl_payer_of(current_cred()), ATTACHMENT_COST);
 	if (err)
 		goto fail_charge;
 	attachment->shmem = shmem_file_setup("perfloom", domain->memory.size, PL_SHMEM_NORESERVE);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/mm.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -73,7 +74,7 @@ static struct pl_domain *create(struct pl_session *session, const struct pl_doma
 	domain = kzalloc(sizeof(*domain), GFP_KERNEL);
 	if (!domain)
 		return ERR_PTR(-ENOMEM);
-	err = pl_area_alloc(&domain->memory, key->cred->uid,
+	err = pl_area_alloc(&domain->memory, pl_payer_of(key->cred),
 			    PERFLOOM_DOMAIN_SIZE(geometry->nr_cpus, geometry->ring_size));
 	if (err) {
 		kfree(domain);
@@ -105,7 +106,7 @@ static struct pl_domain *create_in_place_of_old(struct pl_session *session,
 	pl_evict_surplus(session);
 	do
 		domain = create(session, key);
-	while (IS_ERR(domain) && pl_evict_for_room(session, key->cred->uid, PTR_ERR(domain)));
+	while (IS_ERR(domain) && pl_evict_for_room(session, pl_payer_of(key->cred), PTR_ERR(domain)));
 	return domain;
 }
 
@@ -153,7 +154,25 @@ void pl_domain_remove(struct pl_domain *domain)
 	pl_domain_put(domain);
 }
 
-struct pl_domain *pl_domain_at(struct pl_session *session, unsigned long index)
+static void hold_for_mapping(struct vm_area_struct *vma)
+{
+	struct pl_domain *domain = vma->vm_private_data;
+
+	kref_get(&domain->references);
+}
+
+static void put_for_mapping(struct vm_area_struct *vma)
+{
+	pl_domain_put(vma->vm_private_data);
+}
+
+/* A reader's mapping keeps an evicted domain's pages, so it has to keep them charged too. */
+static const struct vm_operations_struct reader_operations = {
+	.open = hold_for_mapping,
+	.close = put_for_mapping,
+};
+
+static struct pl_domain *get_by_index(struct pl_session *session, unsigned long index)
 {
 	struct pl_domain *domain = NULL;
 	u32 i;
@@ -167,6 +186,24 @@ struct pl_domain *pl_domain_at(struct pl_session *session, unsigned long index)
 	}
 	mutex_unlock(&pl_lock);
 	return domain;
+}
+
+int pl_domain_map(struct pl_session *session, unsigned long index, struct vm_area_struct *vma,
+		  bool writable)
+{
+	struct pl_domain *domain = get_by_index(session, index);
+	int err;
+
+	if (!domain)
+		return -ENXIO;
+	err = pl_area_map(&domain->memory, vma, writable);
+	if (err) {
+		pl_domain_put(domain);
+		return err;
+	}
+	vma->vm_private_data = domain;
+	vma->vm_ops = &reader_operations;
+	return 0;
 }
 
 u32 pl_domains_hold(struct pl_session *session, struct pl_domain **domains)

@@ -26,8 +26,9 @@ struct pl_domain *pl_domain_get(struct pl_session *session, struct task_struct *
 void pl_domains_stop(struct pl_session *session);
 void pl_domain_remove(struct pl_domain *domain);
 
-/* These take pl_lock. The first two give references; @domains has PERFLOOM_MAX_DOMAINS places. */
-struct pl_domain *pl_domain_at(struct pl_session *session, unsigned long index);
+/* These take pl_lock. @domains has PERFLOOM_MAX_DOMAINS places, and gets references. */
+int pl_domain_map(struct pl_session *session, unsigned long index, struct vm_area_struct *vma,
+		  bool writable);
 u32 pl_domains_hold(struct pl_session *session, struct pl_domain **domains);
 void pl_domains_list(struct pl_session *session, struct perfloom_domain_list *list);
 

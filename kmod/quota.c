@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/cred.h>
 #include <linux/list.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "quota.h"
 
@@ -25,6 +27,19 @@ struct pl_account {
 static DEFINE_MUTEX(accounts_lock);
 static LIST_HEAD(accounts);
 static u64 total_bytes;
+
+/* The subordinate ids of a user's containers must not bring a quota each. */
+kuid_t pl_payer_of(const struct cred *cred)
+{
+	const struct user_namespace *ns;
+	kuid_t payer = cred->uid;
+
+	for (ns = cred->user_ns; ns != &init_user_ns; ns = ns->parent) {
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			payer = ns->owner;
+	}
+	return payer;
+}
 
 static struct pl_account *find_account(kuid_t user)
 {

@@ -6,6 +6,7 @@
 #include <linux/types.h>
 #include <linux/uidgid.h>
 
+struct cred;
 struct pl_account;
 
 /* All zero while nothing is charged. */
@@ -14,6 +15,8 @@ struct pl_charge {
 	u64 bytes;
 };
 
+/* The user whose limits apply to @cred. */
+kuid_t pl_payer_of(const struct cred *cred);
 /* Fails with -EDQUOT past the user's limit, and with -ENOSPC past the machine's. */
 int pl_charge(struct pl_charge *charge, kuid_t user, u64 bytes);
 void pl_uncharge(struct pl_charge *charge);

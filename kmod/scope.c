@@ -20,7 +20,7 @@ int pl_scope_init(struct pl_session *session)
 	if (session->flags & PERFLOOM_SESSION_SYSTEM)
 		return 0;
 
-	err = pl_area_alloc(&session->members_area, session->owner->uid,
+	err = pl_area_alloc(&session->members_area, session->payer,
 			    PID_MAX_LIMIT / BITS_PER_BYTE);
 	session->members = session->members_area.base;
 	return err;

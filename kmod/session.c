@@ -62,6 +62,7 @@ static struct pl_session *alloc_session(const struct perfloom_create *request,
 	atomic_set(&session->has_consumer, 1);
 	pl_triggers_init(&session->triggers);
 	session->owner = get_current_cred();
+	session->payer = pl_payer_of(session->owner);
 	session->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	session->privileged = privileged;
 	session->flags = request->flags;
@@ -73,7 +74,7 @@ static struct pl_session *alloc_session(const struct perfloom_create *request,
 	if (rules)
 		session->rules = *rules;
 
-	err = pl_rings_init(&session->rings, session->owner->uid, &session->geometry,
+	err = pl_rings_init(&session->rings, session->payer, &session->geometry,
 			    request->sampling.hz ? 2 * nr_cpu_ids : nr_cpu_ids,
 			    request->kernel_ring_size);
 	if (!err)
@@ -94,10 +95,9 @@ static int check_room_for(const struct pl_session *session)
 
 	pl_for_each_session(other) {
 		all++;
-		if (!uid_eq(other->owner->euid, session->owner->euid))
-			continue;
-		own++;
-		if (session->name[0] && !strcmp(other->name, session->name))
+		own += uid_eq(other->payer, session->payer);
+		if (session->name[0] && !strcmp(other->name, session->name) &&
+		    uid_eq(other->owner->euid, session->owner->euid))
 			return -EEXIST;
 	}
 	if (all >= READ_ONCE(max_sessions))

@@ -26,6 +26,7 @@ struct pl_session {
 	unsigned long *members; /* a bit for each global thread id; NULL in system scope */
 	struct pid_namespace *pid_ns;
 	const struct cred *owner;
+	kuid_t payer;
 	bool privileged;
 	u32 flags;
 	struct perfloom_geometry geometry;

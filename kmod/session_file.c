@@ -127,7 +127,7 @@ static long open_capture(struct session_file *handle, const void __user *argumen
 	else if (request.serial)
 		return -EINVAL;
 	else
-		capture = pl_capture_make(handle->session, current_uid());
+		capture = pl_capture_make(handle->session, pl_payer_of(current_cred()));
 	return IS_ERR(capture) ? PTR_ERR(capture) : pl_capture_install_fd(capture);
 }
 
@@ -174,8 +174,6 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 	struct session_file *handle = file->private_data;
 	struct pl_session *session = handle->session;
 	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
-	struct pl_domain *domain;
-	int err;
 
 	if (offset == PERFLOOM_MMAP_KERNEL_RINGS)
 		return pl_area_map(&session->rings.memory, vma, false);
@@ -184,12 +182,8 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 	if (offset < PERFLOOM_MMAP_DOMAIN(0) || !IS_ALIGNED(offset, BIT_ULL(PERFLOOM_MMAP_SHIFT)))
 		return -EINVAL;
 
-	domain = pl_domain_at(session, (offset - PERFLOOM_MMAP_DOMAIN(0)) >> PERFLOOM_MMAP_SHIFT);
-	if (!domain)
-		return -ENXIO;
-	err = pl_area_map(&domain->memory, vma, handle->consumer);
-	pl_domain_put(domain);
-	return err;
+	return pl_domain_map(session, (offset - PERFLOOM_MMAP_DOMAIN(0)) >> PERFLOOM_MMAP_SHIFT, vma,
+			     handle->consumer);
 }
 
 static __poll_t session_poll(struct file *file, poll_table *table)

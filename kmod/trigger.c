@@ -42,7 +42,7 @@ static bool push_out(struct pl_triggers *triggers, u32 kind)
 static struct pl_capture *make_within_quota(struct pl_session *session, u32 kind)
 {
 	struct pl_triggers *triggers = &session->triggers;
-	struct pl_capture *capture = pl_capture_make(session, session->owner->uid);
+	struct pl_capture *capture = pl_capture_make(session, session->payer);
 	bool made_room;
 
 	if (capture != ERR_PTR(-EDQUOT) && capture != ERR_PTR(-ENOSPC))
@@ -52,7 +52,7 @@ static struct pl_capture *make_within_quota(struct pl_session *session, u32 kind
 	mutex_lock(&triggers->captures_lock);
 	made_room = push_out(triggers, kind);
 	mutex_unlock(&triggers->captures_lock);
-	return made_room ? pl_capture_make(session, session->owner->uid) : capture;
+	return made_room ? pl_capture_make(session, session->payer) : capture;
 }
 
 static bool hold(struct pl_triggers *triggers, struct pl_capture *capture,
