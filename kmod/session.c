@@ -167,10 +167,20 @@ struct pl_session *pl_session_create(const struct perfloom_create *request,
 	return session;
 }
 
+/* A container can have the ids of a user outside it. */
+static bool is_in_callers_pid_namespace(const struct pl_session *session)
+{
+	const struct pid_namespace *ns = session->pid_ns, *own = task_active_pid_ns(current);
+
+	while (ns && ns != own)
+		ns = ns->parent;
+	return ns;
+}
+
 bool pl_session_is_visible(const struct pl_session *session, bool privileged)
 {
-	return privileged ||
-	       (!session->privileged && pl_cred_may_trace(current_cred(), session->owner));
+	return privileged || (!session->privileged && is_in_callers_pid_namespace(session) &&
+			      pl_cred_may_trace(current_cred(), session->owner));
 }
 
 /* Each user has names of their own. A privileged caller also finds those of others. */
