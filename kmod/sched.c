@@ -218,6 +218,16 @@ static void record_task(struct task_struct *task, u8 event, const char *new_name
 static void probe_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		       struct linux_binprm *program)
 {
+	struct pl_session *session;
+
+	/* The thread has taken the id of its leader, which may have exited before it was covered. */
+	pl_probe_enter();
+	pl_for_each_session(session) {
+		if (session->members && test_bit(old_pid, session->members))
+			set_bit(task->pid, session->members);
+	}
+	pl_probe_leave();
+
 	record_task(task, PERFLOOM_TASK_EXECUTED, NULL);
 }
 

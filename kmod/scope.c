@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/slab.h>
 #include <linux/threads.h>
 
 #include "access.h"
@@ -9,6 +10,9 @@
 #include "doorbell.h"
 #include "sampler.h"
 #include "scope.h"
+
+/* A bit for each global thread id. */
+#define BITMAP_BYTES (PID_MAX_LIMIT / BITS_PER_BYTE)
 
 static_assert(PID_MAX_LIMIT <= PERFLOOM_TID_ALIAS);
 
@@ -21,7 +25,7 @@ int pl_scope_init(struct pl_session *session)
 		return 0;
 
 	err = pl_area_alloc(&session->members_area, session->payer,
-			    PID_MAX_LIMIT / BITS_PER_BYTE);
+			    BITMAP_BYTES);
 	session->members = session->members_area.base;
 	return err;
 }
@@ -80,32 +84,41 @@ static bool may_cover(const struct pl_session *session, struct task_struct *task
 	return allowed;
 }
 
-static bool descends_from(struct task_struct *task, struct task_struct *ancestor)
+static void cover_threads(struct pl_session *session, struct task_struct *task)
 {
-	while (task->pid && !same_thread_group(task, ancestor)) {
-		/* A reaped task's parent may be long gone. */
-		if (!pid_alive(task))
-			return false;
-		task = rcu_dereference(task->real_parent);
+	struct task_struct *thread;
+
+	/* The list of a reaped task leads nowhere. */
+	if (!pid_alive(task))
+		return;
+	for_each_thread(task, thread) {
+		if (may_cover(session, thread))
+			set_bit(thread->pid, session->members);
 	}
-	return task->pid;
 }
 
-static void cover_family(struct pl_session *session, struct task_struct *ancestor, bool childless)
+/* Processes are listed oldest first, so one pass meets every parent before its children. */
+static int cover_family(struct pl_session *session, struct task_struct *ancestor)
 {
-	struct task_struct *process, *thread;
+	unsigned long *family = kvzalloc(BITMAP_BYTES, GFP_KERNEL_ACCOUNT);
+	struct task_struct *process;
+
+	if (!family)
+		return -ENOMEM;
 
 	rcu_read_lock();
 	for_each_process(process) {
-		if (childless ? !same_thread_group(process, ancestor) :
-				!descends_from(process, ancestor))
+		/* A reaped task's parent may be long gone. */
+		if (!pid_alive(process) ||
+		    (!same_thread_group(process, ancestor) &&
+		     !test_bit(rcu_dereference(process->real_parent)->tgid, family)))
 			continue;
-		for_each_thread(process, thread) {
-			if (may_cover(session, thread))
-				set_bit(thread->pid, session->members);
-		}
+		__set_bit(process->tgid, family);
+		cover_threads(session, process);
 	}
 	rcu_read_unlock();
+	kvfree(family);
+	return 0;
 }
 
 /* A leader that has exited has no memory to judge by, so any live thread speaks for it. */
@@ -142,12 +155,18 @@ static int cover_locked(struct pl_session *session, struct task_struct *task, bo
 	}
 
 	session->launched |= launched;
-	if (session->members)
-		cover_family(session, task, launched);
-	if (!launched) {
-		pl_attachments_count_elsewhere(session);
-		pl_doorbell_ring();
+	if (launched) {
+		rcu_read_lock();
+		if (session->members)
+			cover_threads(session, task);
+		rcu_read_unlock();
+		return 0;
 	}
+
+	if (session->members && cover_family(session, task))
+		return -ENOMEM;
+	pl_attachments_count_elsewhere(session);
+	pl_doorbell_ring();
 	return 0;
 }
 
@@ -166,7 +185,7 @@ int pl_scope_cover(struct pl_session *session, pid_t pid, bool launched)
 	/* A fork probe that saw its parent uncovered may since have cleared the child's bit. */
 	if (!err && !launched && session->members) {
 		synchronize_rcu();
-		cover_family(session, task, false);
+		err = cover_family(session, task);
 		pl_doorbell_ring();
 		pl_sampler_kick(session);
 	}
