@@ -6,6 +6,7 @@
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/sysfs.h>
 #include <linux/user_namespace.h>
 
 #include "quota.h"
@@ -27,6 +28,24 @@ struct pl_account {
 static DEFINE_MUTEX(accounts_lock);
 static LIST_HEAD(accounts);
 static u64 total_bytes;
+
+static int get_memory_used(char *buffer, const struct kernel_param *parameter)
+{
+	return sysfs_emit(buffer, "%llu\n", READ_ONCE(total_bytes));
+}
+
+static int refuse_to_set(const char *value, const struct kernel_param *parameter)
+{
+	return -EPERM;
+}
+
+static const struct kernel_param_ops memory_used_operations = {
+	.get = get_memory_used,
+	.set = refuse_to_set,
+};
+
+module_param_cb(memory_used, &memory_used_operations, NULL, 0400);
+MODULE_PARM_DESC(memory_used, "Bytes that count against memory_percent now (read-only)");
 
 /* The subordinate ids of a user's containers must not bring a quota each. */
 kuid_t pl_payer_of(const struct cred *cred)
