@@ -106,7 +106,8 @@ static struct pl_domain *create_in_place_of_old(struct pl_session *session,
 	pl_evict_surplus(session);
 	do
 		domain = create(session, key);
-	while (IS_ERR(domain) && pl_evict_for_room(session, pl_payer_of(key->cred), PTR_ERR(domain)));
+	while (IS_ERR(domain) &&
+	       pl_evict_for_room(session, pl_payer_of(key->cred), PTR_ERR(domain)));
 	return domain;
 }
 

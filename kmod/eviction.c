@@ -37,7 +37,8 @@ static struct pl_domain *find_oldest(struct pl_session *session, kuid_t user, u3
 	for (i = 0; i < session->nr_live_domains; i++) {
 		struct pl_domain *domain = session->domains[i];
 
-		if (!is_idle(domain) || (uid_valid(user) && !uid_eq(pl_payer_of(domain->cred), user)))
+		if (!is_idle(domain) ||
+		    (uid_valid(user) && !uid_eq(pl_payer_of(domain->cred), user)))
 			continue;
 		++*count;
 		if (!oldest || domain->last_used_ns < oldest->last_used_ns)

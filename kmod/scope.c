@@ -24,8 +24,7 @@ int pl_scope_init(struct pl_session *session)
 	if (session->flags & PERFLOOM_SESSION_SYSTEM)
 		return 0;
 
-	err = pl_area_alloc(&session->members_area, session->payer,
-			    BITMAP_BYTES);
+	err = pl_area_alloc(&session->members_area, session->payer, BITMAP_BYTES);
 	session->members = session->members_area.base;
 	return err;
 }

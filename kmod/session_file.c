@@ -182,8 +182,8 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 	if (offset < PERFLOOM_MMAP_DOMAIN(0) || !IS_ALIGNED(offset, BIT_ULL(PERFLOOM_MMAP_SHIFT)))
 		return -EINVAL;
 
-	return pl_domain_map(session, (offset - PERFLOOM_MMAP_DOMAIN(0)) >> PERFLOOM_MMAP_SHIFT, vma,
-			     handle->consumer);
+	return pl_domain_map(session, (offset - PERFLOOM_MMAP_DOMAIN(0)) >> PERFLOOM_MMAP_SHIFT,
+			     vma, handle->consumer);
 }
 
 static __poll_t session_poll(struct file *file, poll_table *table)
