@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 RUNS_IN.sampling/module_test := $(ALL_GUESTS)
 RUNS_IN.sampling/cycles_test := arm64-6.12
-RUNS_IN.sampling/unwind_test := host arm64-6.12
+RUNS_IN.sampling/commands_test := host
+RUNS_IN.sampling/symbols_test := host
 
 # The same program as distributions build it, and with frame pointers. The sanitizers would add
 # frames and threads of their own.
@@ -19,3 +20,4 @@ $(SAMPLED)_fp: selftests/sampling/sampled.c selftests/sampling/spin.h
 $(SAMPLED)_plugin.so: selftests/sampling/plugin.c selftests/sampling/spin.h
 	$(call say,CC,$<)
 	$(Q)$(COMPILE_SAMPLED) -fomit-frame-pointer -fPIC -shared -o $@ $<
+$(OBJ)/selftests/programs/stolen_time.o: EXTRA_CFLAGS += -fno-omit-frame-pointer

@@ -43,19 +43,14 @@ DISTINCT static void nap(void)
 	usleep(NAP_US);
 }
 
-DISTINCT static void chatter(void)
-{
-	for (long end = cpu_us() + budget_us; cpu_us() < end;)
-		usleep(1);
-}
-
 /* Far shorter than a sampling period, and in step with it. */
 DISTINCT static void bursts(void)
 {
 	struct timespec next;
 
 	clock_gettime(CLOCK_MONOTONIC, &next);
-	for (long end = cpu_us() + budget_us; cpu_us() < end;) {
+	FOR_US(budget_us)
+	{
 		inner(200);
 		next.tv_nsec += 1000000;
 		next.tv_sec += next.tv_nsec / 1000000000;
@@ -66,16 +61,17 @@ DISTINCT static void bursts(void)
 
 DISTINCT static void faults(void)
 {
-	for (long end = cpu_us() + budget_us; cpu_us() < end;)
-		touch_pages(256);
+	FOR_US(budget_us)
+	touch_pages(32);
 }
 
 DISTINCT static void clocks(void)
 {
 	struct timespec now;
 
-	for (long end = cpu_us() + budget_us; cpu_us() < end;) {
-		for (int i = 0; i < 10000; i++)
+	FOR_US(budget_us)
+	{
+		for (int i = 0; i < 2000; i++)
 			clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	}
 }
@@ -181,11 +177,13 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} actions[] = {
-		{ "split", split },   { "nap", nap },	    { "chatter", chatter },
-		{ "bursts", bursts }, { "faults", faults }, { "clocks", clocks },
-		{ "deep", deep },     { "thread", thread }, { "signal", interrupted },
-		{ "plugin", plugin }, { "fork", forked },   { "children", children },
-		{ "secret", secret }, { "stop", stop },	    { "vanish", vanish },
+		{ "split", split },	  { "nap", nap },
+		{ "bursts", bursts },	  { "faults", faults },
+		{ "clocks", clocks },	  { "deep", deep },
+		{ "thread", thread },	  { "signal", interrupted },
+		{ "plugin", plugin },	  { "fork", forked },
+		{ "children", children }, { "secret", secret },
+		{ "stop", stop },	  { "vanish", vanish },
 	};
 
 	if (argc < 2 || readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)

@@ -7,6 +7,8 @@
 
 #include "known_work.h"
 
+#define LONGEST_STEP_US 500
+
 /* Keeps a function's name, and its frame. */
 #ifdef __clang__
 #define DISTINCT __attribute__((noinline))
@@ -22,10 +24,21 @@ static inline long cpu_us(void)
 	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+/* A guest cannot tell that its host stopped it, and misses ticks then. So long steps count short. */
+static inline long spend_us(long *last)
+{
+	long now = cpu_us(), step = now - *last;
+
+	*last = now;
+	return step < LONGEST_STEP_US ? step : LONGEST_STEP_US;
+}
+
+#define FOR_US(us) for (long last = cpu_us(), left = (us); left > 0; left -= spend_us(&last))
+
 __attribute__((always_inline)) static inline void spin_us(long us)
 {
-	for (long end = cpu_us() + us; cpu_us() < end;)
-		run_instructions(100000);
+	FOR_US(us)
+	run_instructions(100000);
 }
 
 #endif

@@ -75,7 +75,7 @@ TEST_F(sampling, tables_lead_from_each_sample_to_the_start)
 	EXPECT_LE(ENOUGH, light);
 	EXPECT_LT(light, heavy);
 	EXPECT_EQ(RUNNING("*;inner;*"), heavy + light);
-	EXPECT_GE(250, heavy + light);
+	EXPECT_GE(500, heavy + light);
 	EXPECT_EQ(self->profile.running->len * 1000000ull, self->profile.running_ns);
 	EXPECT_EQ(0, self->profile.lost);
 }
@@ -126,7 +126,7 @@ TEST_F(sampling, short_bursts_in_step_with_the_timer_are_seen)
 {
 	SAMPLE("sampled 100 bursts", .no_blocking_stacks = true);
 	EXPECT_LE(ENOUGH, RUNNING("*;bursts;*"));
-	EXPECT_GE(160, RUNNING("*;bursts;*"));
+	EXPECT_GE(300, RUNNING("*;bursts;*"));
 	EXPECT_EQ(0, self->profile.blocking->len);
 }
 

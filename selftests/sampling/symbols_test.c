@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The parts of naming and unwinding that no program can be relied on to reach. */
+#include <dwarf.h>
+#include <kselftest_harness.h>
+#include <sys/stat.h>
+
+#include "profile.h"
+#include "session/processes.h"
+#include "shell.h"
+#include "symbols/expression.h"
+#include "symbols/symbol_table.h"
+#include "symbols/unwind.h"
+
+TEST(a_function_goes_by_its_plainest_name)
+{
+	struct pl_symbol_table *table = pl_symbol_table_new();
+
+	pl_symbol_table_add(table, "__libc_read", 0x100, 0x20, 0);
+	pl_symbol_table_add(table, "read@@GLIBC_2.2.5", 0x100, 0x20, 0);
+	pl_symbol_table_add(table, "label", 0x110, 0, 0x1000);
+	pl_symbol_table_add(table, "_ZN3app5Queue4pushERKNS_4ItemE", 0x200, 0x10, 0);
+	pl_symbol_table_add(table, "_ZN4core3fmt5write17h0123456789abcdefE", 0x300, 0x10, 0);
+	pl_symbol_table_add(table, "two\nlines\xff", 0x400, 0, 0x500);
+
+	EXPECT_EQ(NULL, pl_symbol_table_find(table, 0xff));
+	EXPECT_STREQ("read", pl_symbol_table_find(table, 0x11f));
+	EXPECT_EQ(NULL, pl_symbol_table_find(table, 0x120));
+	EXPECT_STREQ("app::Queue::push", pl_symbol_table_find(table, 0x200));
+	EXPECT_STREQ("core::fmt::write", pl_symbol_table_find(table, 0x300));
+	EXPECT_STREQ("two lines\xef\xbf\xbd", pl_symbol_table_find(table, 0x4ff));
+	EXPECT_EQ(NULL, pl_symbol_table_find(table, 0x500));
+	pl_symbol_table_free(table);
+}
+
+static void map(struct pl_processes *processes, uint32_t pid, uint64_t start, uint64_t end,
+		const char *path)
+{
+	const struct perfloom_mapping mapping = { .start = start, .end = end, .pid = pid };
+
+	pl_processes_map(processes, pid, &mapping, path, 0);
+}
+
+static const char *name_at(struct pl_process *process, uint64_t address)
+{
+	const struct pl_code_range *range = pl_address_space_find(process->space, address);
+
+	return range ? pl_binary_function(range->binary, 0) : "none";
+}
+
+static void tell(struct pl_processes *processes, uint8_t event, uint32_t pid, uint32_t parent)
+{
+	const struct perfloom_task task = { .tid = pid,
+					    .pid = pid,
+					    .parent = parent,
+					    .event = event };
+
+	pl_processes_follow(processes, &task, parent);
+}
+
+/* No process has these ids, so nothing comes from /proc. */
+enum {
+	PARENT = 5000000,
+	CHILD
+};
+
+TEST(mappings_replace_each_other_and_pass_to_children)
+{
+	struct pl_processes processes;
+	struct pl_process *child;
+
+	pl_processes_init(&processes);
+	map(&processes, PARENT, 0x1000, 0x9000, "/gone/old.so");
+	map(&processes, PARENT, 0x3000, 0x5000, "");
+	tell(&processes, PERFLOOM_TASK_FORKED, CHILD, PARENT);
+	map(&processes, PARENT, 0, 0x10000, "/gone/new.so");
+
+	child = pl_processes_meet(&processes, CHILD, CHILD);
+	EXPECT_STREQ("[old.so]", name_at(child, 0x2fff));
+	EXPECT_STREQ("[anonymous]", name_at(child, 0x3000));
+	EXPECT_EQ(0x4000, pl_address_space_find(child->space, 0x5000)->offset);
+	EXPECT_STREQ("none", name_at(child, 0x9000));
+	EXPECT_EQ(1, pl_binaries_missed(processes.binaries));
+
+	tell(&processes, PERFLOOM_TASK_EXECUTED, CHILD, 0);
+	EXPECT_STREQ("none", name_at(child, 0x2fff));
+	EXPECT_STREQ("[new.so]", name_at(pl_processes_meet(&processes, PARENT, PARENT), 0x3000));
+
+	tell(&processes, PERFLOOM_TASK_EXITED, CHILD, 0);
+	tell(&processes, PERFLOOM_TASK_EXITED, PARENT, 0);
+	EXPECT_EQ(0, g_hash_table_size(processes.by_pid));
+	pl_processes_destroy(&processes);
+}
+
+static struct pl_binary *get_file(struct pl_binaries *binaries, const char *name, int64_t mapped_ns)
+{
+	g_autofree char *path = g_canonicalize_filename(name, NULL);
+	struct stat status = { 0 };
+
+	stat(path, &status);
+	return pl_binary_get(binaries,
+			     &(struct pl_mapped_file){ path, status.st_ino, PARENT, mapped_ns });
+}
+
+static bool has_function(struct pl_binary *binary, const char *name)
+{
+	bool found = false;
+
+	for (uint64_t offset = 0; offset < 0x4000 && !found; offset += 4)
+		found = !strcmp(pl_binary_function(binary, offset), name);
+	pl_binary_put(binary);
+	return found;
+}
+
+TEST(a_file_that_changed_since_it_was_mapped_lends_no_names)
+{
+	g_autofree char *program = profile_program("sampled");
+	struct pl_binaries *binaries = pl_binaries_new();
+
+	shell_enter_scratch();
+	ASSERT_EQ(0, shell("cp %s app && mkfifo pipe", program)->status);
+	EXPECT_FALSE(has_function(get_file(binaries, "app", 1), "heavy"));
+	EXPECT_TRUE(has_function(get_file(binaries, "app", g_get_real_time() * 1000), "heavy"));
+	EXPECT_TRUE(has_function(get_file(binaries, "pipe", 0), "[pipe]"));
+	pl_binaries_free(binaries);
+}
+
+TEST(the_expression_of_a_plt_is_understood)
+{
+	const Dwarf_Op plt[] = {
+		{ .atom = DW_OP_breg0 + PL_REGISTER_SP, .number = 8 },
+		{ .atom = DW_OP_bregx, .number = PL_REGISTER_PC },
+		{ .atom = DW_OP_lit15 },
+		{ .atom = DW_OP_and },
+		{ .atom = DW_OP_lit11 },
+		{ .atom = DW_OP_ge },
+		{ .atom = DW_OP_lit3 },
+		{ .atom = DW_OP_shl },
+		{ .atom = DW_OP_plus },
+	};
+	struct pl_machine machine = { .registers[PL_REGISTER_SP] = 1000 };
+	struct pl_evaluation result;
+
+	machine.registers[PL_REGISTER_PC] = 0x1026;
+	ASSERT_TRUE(pl_evaluate(plt, G_N_ELEMENTS(plt), &machine, 0, &result));
+	EXPECT_EQ(1008, result.number);
+	machine.registers[PL_REGISTER_PC] = 0x102b;
+	ASSERT_TRUE(pl_evaluate(plt, G_N_ELEMENTS(plt), &machine, 0, &result));
+	EXPECT_EQ(1016, result.number);
+	EXPECT_FALSE(pl_evaluate(plt + 2, 2, &machine, 0, &result));
+}
+
+/* Each word is a code address or a stack address, so that unwinding goes a long way wrong. */
+static void unwind_noise(GRand *random, struct pl_unwinder *unwinder,
+			 struct pl_address_space *space, struct pl_call_stack *stack)
+{
+	const uint64_t base = 0x700000;
+	uint64_t words[256];
+	struct pl_machine machine = { .stack = (char *)words,
+				      .stack_address = base,
+				      .stack_size = sizeof(words) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+		words[i] = g_rand_int_range(random, 0, 4) ?
+				   (uint64_t)g_rand_int_range(random, 0x600, 0x2000) :
+				   base + 8 * (uint64_t)g_rand_int_range(random, 0, 300);
+	memcpy(machine.registers, words, sizeof(machine.registers));
+	machine.registers[PL_REGISTER_SP] = base;
+	pl_unwind(unwinder, space, machine, stack);
+}
+
+TEST(damaged_files_and_stacks_of_noise_do_no_harm)
+{
+	g_autofree char *program = profile_program("sampled");
+	g_autoptr(GRand) random = g_rand_new_with_seed(7);
+	struct pl_unwinder *unwinder = pl_unwinder_new();
+	struct pl_binaries *binaries = pl_binaries_new();
+	g_autofree char *bytes = NULL;
+	unsigned int deepest = 0;
+	struct pl_call_stack stack;
+	gsize size;
+
+	shell_enter_scratch();
+	ASSERT_TRUE(g_file_get_contents(program, &bytes, &size, NULL));
+	for (int round = 0; round < 40; round++) {
+		struct pl_address_space *space = pl_address_space_new(NULL);
+		g_autofree char *name = g_strdup_printf("app%d", round);
+
+		ASSERT_TRUE(g_file_set_contents_full(name, bytes,
+						     (gssize)size - (round % 8 == 7) * 999, 0, 0600,
+						     NULL));
+		pl_address_space_map(space, &(struct pl_code_range){
+						    .end = size,
+						    .binary = get_file(binaries, name, 0) });
+		for (int i = 0; i < 100; i++) {
+			unwind_noise(random, unwinder, space, &stack);
+			ASSERT_GE(PL_MOST_FRAMES, stack.depth);
+			deepest = MAX(deepest, stack.depth);
+		}
+		pl_address_space_free(space);
+		for (int i = 0; i < 50; i++)
+			bytes[g_rand_int_range(random, 64, (gint32)size)] =
+				(char)g_rand_int(random);
+	}
+	EXPECT_LT(5, deepest);
+	pl_binaries_free(binaries);
+	pl_unwinder_free(unwinder);
+}
+
+TEST_HARNESS_MAIN
