@@ -186,8 +186,9 @@ int pl_scope_cover(struct pl_session *session, pid_t pid, bool launched)
 		synchronize_rcu();
 		err = cover_family(session, task);
 		pl_doorbell_ring();
-		pl_sampler_kick(session);
 	}
+	if (!err)
+		pl_sampler_kick(session);
 	put_task_struct(task);
 	return err;
 }

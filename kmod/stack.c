@@ -39,10 +39,15 @@ static void save_registers(u64 *words, const struct pt_regs *regs)
 #define thread_pointer() (current->thread.uw.tp_value)
 #else
 #define NR_REGISTERS 0
-#define save_registers(words, regs) ((void)0)
-#define is_native(regs) false
+
+static void save_registers(u64 *words, const struct pt_regs *regs)
+{
+}
+
+#define is_native(regs) ((void)(regs), false)
 #define thread_pointer() 0
-#define frame_pointer(regs) 0
+#undef frame_pointer
+#define frame_pointer(regs) ((void)(regs), 0)
 #endif
 
 /* The record and the sample's headers, and the most words that can come before the stack. */

@@ -317,11 +317,23 @@ static bool command_has_ended(struct perfloom_session *session)
 	return session->launch.pid && pl_launch_wait(&session->launch, 0) != 0;
 }
 
-/* Writers make no system call to wake us, so we come back before a quarter of a ring can fill. */
+/*
+ * Writers make no system call to wake us, so we come back before a quarter of a ring can fill.
+ * Most sampled programs write nothing, and on a busy machine our waking costs them too.
+ */
+static long poll_interval_ns(struct perfloom_session *session)
+{
+	const struct pl_timeline *timeline = &session->timeline;
+	bool only_sampled = timeline->samples && !timeline->regions && !timeline->user_streams;
+	double fill_ns = session->status.geometry.ring_size / FILL_RATE;
+	uint64_t for_samples = pl_sampler_patience_ns(timeline->sampler);
+
+	return (long)MIN(fill_ns * (only_sampled ? 0.75 : 0.25), for_samples);
+}
+
 int perfloom_session_poll(struct perfloom_session *session)
 {
-	uint64_t for_samples = pl_sampler_patience_ns(session->timeline.sampler);
-	long interval = (long)MIN(session->status.geometry.ring_size / FILL_RATE / 4, for_samples);
+	long interval = poll_interval_ns(session);
 	struct timespec timeout = { .tv_nsec = CLAMP(interval, SHORTEST_POLL_NS, LONGEST_POLL_NS) };
 	struct pollfd fds[] = {
 		{ session->poll_fd, session->reading == PL_READ_BY_PACKETS ? POLLIN : 0, 0 },

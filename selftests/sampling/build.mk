@@ -8,7 +8,7 @@ RUNS_IN.sampling/symbols_test := host
 # frames and threads of their own.
 SAMPLED := $(O)/selftests/sampling/sampled
 TEST_PRODUCTS += $(SAMPLED) $(SAMPLED)_fp $(SAMPLED)_plugin.so
-COMPILE_SAMPLED = $(CC) $(filter-out -f%,$(SOURCE_FLAGS)) -Iselftests/lib -O2 -g \
+COMPILE_SAMPLED = $(CC) $(filter-out -f%,$(SOURCE_FLAGS)) -O2 -g \
 		  -fno-optimize-sibling-calls -Wl,--build-id
 
 $(SAMPLED): selftests/sampling/sampled.c selftests/sampling/spin.h

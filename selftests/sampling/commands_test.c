@@ -85,7 +85,7 @@ TEST(explain_shows_where_a_region_ran_and_blocked)
 		SKIP(return, "perf shows this user no switches");
 	result = shell("tracectl explain t.loom --json");
 	EXPECT_TRUE(strstr(result->out, "await_reply") && strstr(result->out, "\"compute\""))
-		TH_LOG("%s", result->out);
+	TH_LOG("%s", result->out);
 }
 
 TEST(the_example_counts_functions)

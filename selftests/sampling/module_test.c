@@ -9,6 +9,7 @@
 #include <perfloom/packet.h>
 
 #include "profile.h"
+#include "shell.h"
 
 #define ENOUGH 10
 #define USER1 1000
@@ -143,6 +144,19 @@ TEST(the_whole_system_can_be_sampled)
 	EXPECT_LE(ENOUGH, profile_count(profile.running, ";_start;*;main;forked;inner;"));
 	kill(pid, SIGKILL);
 	profile_free(&profile);
+}
+
+TEST(a_snapshot_names_the_stacks_of_a_program_that_has_ended)
+{
+	shell_enter_scratch();
+	EXPECT_PRINTS("tracectl start -q stacks --sample 1000 --no-kernel-stacks -b 64K -- "
+		      "$PERFLOOM_BUILD/selftests/sampling/sampled 60 split",
+		      "");
+	EXPECT_EQ(0, shell("tracectl snapshot stacks -o t.loom")->status);
+	EXPECT_EQ(0, shell("tracectl stop stacks")->status);
+	EXPECT_PRINTS("tracectl convert t.loom -o t.folded && "
+		      "grep -c ';_start;.*;main;split;heavy;inner [0-9]' t.folded",
+		      "1\n");
 }
 
 static int set_second_cpu_online(const char *state)

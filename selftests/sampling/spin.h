@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "known_work.h"
+#include "../lib/known_work.h"
 
 #define LONGEST_STEP_US 500
 
