@@ -122,10 +122,11 @@ static long open_capture(struct session_file *handle, const void __user *argumen
 
 	if (err)
 		return err;
+	if (request.serial && !(request.flags & PERFLOOM_CAPTURE_HELD))
+		return -EINVAL;
+
 	if (request.flags & PERFLOOM_CAPTURE_HELD)
 		capture = get_held_capture(handle, request.serial);
-	else if (request.serial)
-		return -EINVAL;
 	else
 		capture = pl_capture_make(handle->session, pl_payer_of(current_cred()));
 	return IS_ERR(capture) ? PTR_ERR(capture) : pl_capture_install_fd(capture);
