@@ -204,10 +204,23 @@ static void free_thread(gpointer thread)
 	g_free(thread);
 }
 
+struct observer *observer_of(struct perfloom_session *session)
+{
+	struct observer *observer = g_new0(struct observer, 1);
+
+	observer->session = session;
+	observer->regions = g_array_new(false, false, sizeof(struct seen_region));
+	observer->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+	observer->streams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	observer->log = g_string_new(NULL);
+	observer->text = g_string_chunk_new(4096);
+	return observer;
+}
+
 struct observer *observer_new(const struct perfloom_session_options *options)
 {
 	struct perfloom_session_options chosen = options ? *options : *SESSION_WITH();
-	struct observer *observer = g_new0(struct observer, 1);
+	struct perfloom_session *session;
 
 	if (!chosen.backend)
 		chosen.backend = g_strcmp0(getenv("PERFLOOM_TEST_BACKEND"), "module") ?
@@ -215,14 +228,8 @@ struct observer *observer_new(const struct perfloom_session_options *options)
 					 PERFLOOM_BACKEND_MODULE;
 	if (!chosen.buffer_size)
 		chosen.buffer_size = 1 << 20;
-	checked(perfloom_session_create(&chosen, &observer->session));
-
-	observer->regions = g_array_new(false, false, sizeof(struct seen_region));
-	observer->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
-	observer->streams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	observer->log = g_string_new(NULL);
-	observer->text = g_string_chunk_new(4096);
-	return observer;
+	checked(perfloom_session_create(&chosen, &session));
+	return observer_of(session);
 }
 
 void observer_free(struct observer *observer)

@@ -49,6 +49,8 @@ struct observer {
 
 /* The back end is the module in a guest, and else the portable one. @options may be NULL. */
 struct observer *observer_new(const struct perfloom_session_options *options);
+/* Takes over a session that exists, such as a snapshot. */
+struct observer *observer_of(struct perfloom_session *session);
 void observer_free(struct observer *observer);
 void observer_launch(struct observer *observer, char **command);
 /* Polls and drains once. False if the command has ended. */
