@@ -20,7 +20,7 @@ static enum pl_match sniff_chrome(const char *head, size_t size G_GNUC_UNUSED)
 
 static const struct pl_format chrome_format = {
 	.name = "chrome",
-	.summary = "Chrome's trace event JSON, as of PyTorch, clang -ftime-trace and uftrace",
+	.summary = "Chrome's trace events, as of PyTorch, clang and uftrace",
 	.extensions = ".json",
 	.sniff = sniff_chrome,
 	.import = pl_chrome_import,
