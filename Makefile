@@ -14,6 +14,8 @@ all:
 include mk/config.mk
 include mk/build.mk
 include mk/module.mk
+include mk/install.mk
+include mk/abi.mk
 include mk/selftests.mk
 include mk/fuzz.mk
 include mk/test.mk

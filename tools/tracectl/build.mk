@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
 # The control library keeps its private functions to itself.
-$(TRACECTL): $(patsubst %,$(OBJ)/lib/common/%.o,json suggestion text units)
+TRACECTL_COMMON_OBJECTS := $(patsubst %,$(OBJ)/lib/common/%.o,json suggestion text units)
+$(TRACECTL): $(TRACECTL_COMMON_OBJECTS)
