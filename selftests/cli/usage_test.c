@@ -46,6 +46,14 @@ TEST(every_command_has_help_that_fits)
 		      "");
 }
 
+TEST(no_two_options_of_a_command_share_a_letter)
+{
+	EXPECT_PRINTS(
+		"for c in $(tracectl --help | sed -n 's/^  \\([a-z][a-z-]*\\)  .*/\\1/p'); do"
+		" tracectl help $c | sed -n \"s/^  \\(-.\\),.*/$c \\1/p\"; done | sort | uniq -d",
+		"");
+}
+
 TEST(a_failed_write_is_noticed)
 {
 	EXPECT_SHELL("tracectl --version >/dev/full", 1, "",

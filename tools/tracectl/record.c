@@ -209,7 +209,7 @@ static const struct command_option options[] = {
 	  .preset = "trace.loom", .given = &output_given },
 	SESSION_OPTIONS,
 	SHIM_OPTIONS,
-	{ "session", 's',
+	{ "session", 0,
 	  "carry on with this named session, or start it; it lives until \"tracectl stop\"",
 	  TAKES_TEXT("NAME", &session_choices.options.name) },
 	{ "on-full", 0, "what a program does when its buffer is full",
