@@ -47,7 +47,7 @@ TEST_F(flight, a_recorder_needs_no_process_and_keeps_each_trigger)
 		shell(UNTIL("tracectl list --json | grep -q '\"captures\": *3'") "tracectl list")
 			->out);
 
-	EXPECT_MATCH("*frame took *", shell("tracectl watch shop --once -o kept --last 1us")->err);
+	EXPECT_MATCH("*frame took *", shell("tracectl watch shop --once -o kept --last 5s")->err);
 	EXPECT_PRINTS("ls kept | sed 's/shop-.*Z-.-//' | sort",
 		      "request.loom\nsignal.loom\nslow.loom\n");
 	EXPECT_MATCH("*\"frame\"*", shell("tracectl explain kept/*slow.loom --json")->out);
@@ -122,7 +122,7 @@ TEST_F(flight, start_can_join_and_leaves_nothing_after_a_failure)
 	EXPECT_SHELL(START "j -a", 1, "", "tracectl: a session named j runs already\n");
 	shell(START "j --join -- $RUN eventful");
 	EXPECT_MATCH("*\"regions\":1,*", shell("tracectl snapshot j --json")->out);
-	EXPECT_SHELL("tracectl record -s j", 1, "",
+	EXPECT_SHELL("tracectl record --session j", 1, "",
 		     "tracectl: session j is a flight recorder: take a snapshot of it\n");
 }
 

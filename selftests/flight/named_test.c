@@ -145,7 +145,7 @@ TEST_F(flight, a_killed_recorder_is_started_again)
 
 	shell_enter_scratch();
 	ASSERT_EQ(128 + SIGKILL,
-		  shell("tracectl record -b 1M -s relay -p %d -o 1.loom & "
+		  shell("tracectl record -b 1M --session relay -p %d -o 1.loom & "
 			"until tracectl dump 1.loom --stream regions 2>&1 | grep -q serve; do "
 			"sleep 0.1; done; kill -9 $!; wait $!",
 			pid)
@@ -155,7 +155,7 @@ TEST_F(flight, a_killed_recorder_is_started_again)
 	ASSERT_EQ(0, reap(pid));
 
 	/* It ends by itself, since the process has gone. */
-	EXPECT_PRINTS("tracectl record -q -s relay -o 2.loom && tracectl stop relay", "");
+	EXPECT_PRINTS("tracectl record -q --session relay -o 2.loom && tracectl stop relay", "");
 	EXPECT_PRINTS("tracectl report 2.loom --strict --json | grep -c '\"serve\"'", "1\n");
 	EXPECT_PRINTS("for f in 1 2; do tracectl dump $f.loom --stream regions --json 2>/dev/null; "
 		      "done | sort | uniq -d | wc -l",
