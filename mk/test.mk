@@ -5,14 +5,16 @@
 GUESTS ?= $(if $(wildcard Kbuild),$(DEFAULT_GUESTS))
 
 # $(call guest_packages,GUESTS)
-guest_packages = @vm $(if $(filter arm64-%,$(1)),@vm-arm64)
+guest_packages = @vm $(if $(filter arm64-%,$(1)),@vm-arm64) $(if $(filter x86-debug,$(1)),@debug)
 
 test: STAGES := host sanitize $(GUESTS)
 test-host: STAGES := host
 test-sanitize: STAGES := sanitize
 test-vm: STAGES := $(GUESTS)
+test-debug: GUESTS := x86-debug
+test-debug: STAGES := x86-debug
 
-.PHONY: test test-host test-sanitize test-vm
-test test-host test-sanitize test-vm: | $(BUILD_MARK)
+.PHONY: test test-host test-sanitize test-vm test-debug
+test test-host test-sanitize test-vm test-debug: | $(BUILD_MARK)
 	$(Q)$(INSTALL_PACKAGES) @test $(if $(filter $(GUESTS),$(STAGES)),$(call guest_packages,$(GUESTS)))
 	+$(Q)scripts/run-tests $(O) $(STAGES)

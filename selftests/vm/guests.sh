@@ -35,7 +35,17 @@ select_guest() {
 	x86-6.1) select_x86 && flavour=amd64 clock=clocksource=hpet ;;
 	x86-6.12) select_x86 && flavour=6.12-amd64 clock=tsc=reliable ;;
 	x86-6.12-rt) select_x86 && flavour=6.12-rt-amd64 clock=tsc=reliable ;;
+	x86-debug) select_x86 && flavour=debug clock=tsc=reliable debian_modules= ;;
 	arm64-6.12) select_arm64 && flavour=6.12-cloud-arm64 clock= ;;
-	*) die "no guest is named '$1': choose x86-6.1, x86-6.12, x86-6.12-rt or arm64-6.12" ;;
+	*) die "no guest is named '$1': choose x86-6.1, x86-6.12, x86-6.12-rt, x86-debug or arm64-6.12" ;;
 	esac
+}
+
+# Prints the folder of the selected guest's kernel.
+get_kernel() {
+	if [ "$flavour" = debug ]; then
+		"$source_root/scripts/build-debug-kernel"
+	else
+		"$source_root/scripts/fetch-kernel" "$arch" "$flavour"
+	fi
 }

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# These change the machine, or count on having the module to themselves.
+$(foreach name,access limits lockdown random scribble,$(eval RUNS_IN.kmod/$(name)_test := $(ALL_GUESTS)))

@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* CPUs, sessions, the module and processes come and go under busy writers. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <kselftest_harness.h>
+#include <perfloom.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <perfloom/flight.h>
+
+#include "actor.h"
+#include "observer.h"
+#include "raw.h"
+#include "scenario.h"
+#include "shell.h"
+
+#define WRITERS 2
+#define SMALL (64 << 10)
+#define HOUR 3600
+#define KERNEL_SLACK_KB 1024
+#define PROCESS_SLACK_KB 256
+
+enum {
+	FINISH,
+	WRITTEN,
+	PROGRESS
+};
+
+/* PERFLOOM_STRESS_PERCENT shortens a run, for a slow machine. */
+static unsigned int rounds(unsigned int full)
+{
+	const char *percent = getenv("PERFLOOM_STRESS_PERCENT");
+	unsigned int count = percent ? MAX(full * strtoul(percent, NULL, 10) / 100, 2) : full;
+
+	dprintf(STDOUT_FILENO, "# %u rounds\n", count);
+	return count;
+}
+
+static void write_regions(unsigned int progress)
+{
+	_Atomic uint64_t *counters = scenario_counters();
+
+	REQUIRE(!setpriority(PRIO_PROCESS, 0, 19));
+	while (!counters[FINISH]) {
+		PERFLOOM_SCOPE("busy");
+		counters[progress]++;
+	}
+}
+
+SCENARIO(two_writers)
+{
+	pid_t child = fork();
+
+	write_regions(WRITTEN);
+	if (child)
+		REQUIRE(waitpid(child, NULL, 0) == child);
+}
+
+SCENARIO(writer)
+{
+	write_regions(PROGRESS + strtoul(getenv("WRITER") ?: "0", NULL, 10));
+}
+
+SCENARIO(one_region)
+{
+	PERFLOOM_SCOPE("fresh");
+}
+
+static pid_t spawn(char **command)
+{
+	pid_t pid = fork();
+
+	if (!pid) {
+		dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+		execvp(command[0], command);
+		_exit(127);
+	}
+	return pid;
+}
+
+static pid_t spawn_writer(unsigned int index)
+{
+	setenv("WRITER", (char[]){ (char)('0' + index), '\0' }, 1);
+	return spawn(scenario_command("writer"));
+}
+
+/* Returns once each writer has made a whole region, and so has noticed what changed. */
+static void await_progress(void)
+{
+	for (unsigned int i = 0; i < WRITERS; i++)
+		scenario_await(PROGRESS + i, scenario_counters()[PROGRESS + i] + 2);
+}
+
+static long read_kb(const char *path, const char *key)
+{
+	g_autofree char *text = NULL;
+
+	REQUIRE(g_file_get_contents(path, &text, NULL, NULL) && strstr(text, key));
+	return strtol(strstr(text, key) + strlen(key), NULL, 10);
+}
+
+static long process_kb(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+
+	return read_kb(path, "VmSize:");
+}
+
+/* KASAN holds freed objects back, so there kmemleak has to judge the slabs. */
+static long kernel_kb(void)
+{
+	bool quarantined = !access("/sys/kernel/debug/kmemleak", F_OK);
+
+	shell("sleep 1; for cache in /sys/kernel/slab/*/shrink; do echo 1 >$cache; done");
+	return read_kb("/proc/meminfo", "VmallocUsed:") + read_kb("/proc/meminfo", "Shmem:") +
+	       read_kb("/proc/meminfo", "Percpu:") +
+	       (quarantined ? 0 : read_kb("/proc/meminfo", "SUnreclaim:"));
+}
+
+static int ignore_batch(const struct perfloom_schema *schema, const struct perfloom_batch *batch,
+			void *data)
+{
+	(void)schema, (void)batch, (void)data;
+	return 0;
+}
+
+static struct perfloom_session_stats stats_of(struct perfloom_session *session)
+{
+	struct perfloom_session_stats stats = { .size = sizeof(stats) };
+
+	REQUIRE(!perfloom_session_stats(session, &stats));
+	return stats;
+}
+
+FIXTURE(busy)
+{
+	pid_t writers[WRITERS];
+};
+
+FIXTURE_SETUP(busy)
+{
+	scenario_counters();
+	for (unsigned int i = 0; i < WRITERS; i++)
+		self->writers[i] = spawn_writer(i);
+	await_progress();
+}
+
+FIXTURE_TEARDOWN(busy)
+{
+	scenario_counters()[FINISH] = 1;
+	for (unsigned int i = 0; i < WRITERS; i++) {
+		int status = -1;
+
+		waitpid(self->writers[i], &status, 0);
+		EXPECT_EQ(0, status);
+	}
+	EXPECT_EQ(0, raw_count_listed());
+	EXPECT_TRUE(raw_await_no_memory());
+}
+
+static void set_second_cpu(bool online)
+{
+	int fd = open("/sys/devices/system/cpu/cpu1/online", O_WRONLY);
+
+	REQUIRE(write(fd, online ? "1" : "0", 1) == 1);
+	close(fd);
+}
+
+FIXTURE(quiet){};
+
+FIXTURE_SETUP(quiet)
+{
+	scenario_counters();
+}
+
+FIXTURE_TEARDOWN(quiet)
+{
+	EXPECT_TRUE(raw_await_no_memory());
+}
+
+TEST_F_TIMEOUT(quiet, cpus_go_off_and_on_line, HOUR)
+{
+	const struct perfloom_sample_options sampling = { .size = sizeof(sampling), .hz = 50 };
+	struct perfloom_session *session;
+	struct perfloom_session_stats stats;
+
+	set_second_cpu(false);
+	ASSERT_EQ(0,
+		  perfloom_session_create(SESSION_WITH(.sampling = &sampling, .buffer_size = SMALL,
+						       .kernel_buffer_size = 4 << 20,
+						       .on_full = PERFLOOM_ON_FULL_WAIT,
+						       .wait_timeout_ms = HOUR * 1000),
+					  &session));
+	ASSERT_LT(0, perfloom_session_launch(session, scenario_command("two_writers")));
+	for (unsigned int round = rounds(50); round; round--) {
+		for (int online = 1; online >= 0; online--) {
+			int other = raw_create("", PERFLOOM_SESSION_SYSTEM);
+
+			set_second_cpu(online);
+			raw_end(other);
+			ASSERT_LE(0, perfloom_session_drain(session, ignore_batch, NULL));
+		}
+	}
+	set_second_cpu(true);
+
+	scenario_counters()[FINISH] = 1;
+	while (perfloom_session_poll(session) > 0)
+		ASSERT_LE(0, perfloom_session_drain(session, ignore_batch, NULL));
+	ASSERT_EQ(0, perfloom_session_stop(session));
+	ASSERT_LE(0, perfloom_session_drain(session, ignore_batch, NULL));
+	stats = stats_of(session);
+	perfloom_session_close(session);
+
+	EXPECT_EQ(0, stats.command_status);
+	EXPECT_LT(0, stats.samples);
+	EXPECT_LT(0, stats.regions);
+	EXPECT_EQ(scenario_counters()[WRITTEN], stats.regions);
+}
+
+static void start_and_stop(void)
+{
+	struct perfloom_session *session;
+
+	REQUIRE(!perfloom_session_create(SESSION_WITH(.system = true, .buffer_size = 16 << 10),
+					 &session));
+	await_progress();
+	REQUIRE(!perfloom_session_stop(session));
+	REQUIRE(perfloom_session_drain(session, ignore_batch, NULL) >= 0);
+	REQUIRE(stats_of(session).regions);
+	perfloom_session_close(session);
+}
+
+TEST_F_TIMEOUT(busy, sessions_start_and_stop, HOUR)
+{
+	long before[3], after[3];
+
+	for (int warm_up = 0; warm_up < 5; warm_up++)
+		start_and_stop();
+	await_progress();
+	before[0] = kernel_kb();
+	before[1] = process_kb(self->writers[0]);
+	before[2] = process_kb(getpid());
+
+	for (unsigned int round = rounds(1000); round; round--)
+		start_and_stop();
+	await_progress();
+	after[0] = kernel_kb();
+	after[1] = process_kb(self->writers[0]);
+	after[2] = process_kb(getpid());
+
+	TH_LOG("KiB gained: kernel %ld, writer %ld, recorder %ld", after[0] - before[0],
+	       after[1] - before[1], after[2] - before[2]);
+	EXPECT_GE(KERNEL_SLACK_KB, after[0] - before[0]);
+	EXPECT_GE(PROCESS_SLACK_KB, after[1] - before[1]);
+	EXPECT_GE(PROCESS_SLACK_KB, after[2] - before[2]);
+}
+
+/* A writer that is attaching has the device open for a moment. */
+static void unload(void)
+{
+	gint64 deadline = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+
+	while (syscall(SYS_delete_module, "perfloom", O_NONBLOCK)) {
+		REQUIRE(errno == EWOULDBLOCK && g_get_monotonic_time() < deadline);
+		usleep(1000);
+	}
+}
+
+TEST_F_TIMEOUT(busy, the_module_is_unloaded_and_loaded, HOUR)
+{
+	int module = open(getenv("PERFLOOM_TEST_MODULE"), O_RDONLY | O_CLOEXEC);
+	auto_observer *seen = NULL;
+
+	for (unsigned int round = rounds(200); round; round--) {
+		int session = raw_create("", PERFLOOM_SESSION_SYSTEM);
+		struct perfloom_domain *domain = raw_attach();
+		size_t size;
+
+		ASSERT_NE(NULL, domain);
+		size = raw_domain_size(&domain->geometry);
+		await_progress();
+		close(session);
+		raw_close_devices();
+
+		unload();
+		EXPECT_EQ(0, domain->live);
+		munmap(domain, size);
+		await_progress();
+		ASSERT_EQ(0, syscall(SYS_finit_module, module, "", 0));
+	}
+	seen = observe("one_region", NULL);
+	EXPECT_EQ(1, seen_finished(seen, "fresh"));
+}
+
+static pid_t spawn_recorder(bool named)
+{
+	const char *line = named ? "tracectl record --session survivor -o /dev/null" :
+				   "tracectl record -a --buffer 64K -o /dev/null";
+	g_auto(GStrv) command = g_strsplit(line, " ", -1);
+
+	return spawn(command);
+}
+
+static void kill_and_reap(pid_t pid)
+{
+	int status;
+
+	REQUIRE(!kill(pid, SIGKILL) && waitpid(pid, &status, 0) == pid);
+	REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+}
+
+TEST_F_TIMEOUT(busy, writers_and_recorders_are_killed, HOUR)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	pid_t recorders[2];
+
+	shell_enter_scratch();
+	ASSERT_EQ(0, shell("tracectl start survivor -a --buffer 64K")->status);
+	for (size_t i = 0; i < G_N_ELEMENTS(recorders); i++)
+		recorders[i] = spawn_recorder(i);
+
+	for (unsigned int round = rounds(200); round; round--) {
+		unsigned int victim = g_rand_int(random) % 2;
+
+		usleep(g_rand_int(random) % 100000);
+		if (g_rand_boolean(random)) {
+			kill_and_reap(self->writers[victim]);
+			self->writers[victim] = spawn_writer(victim);
+		} else {
+			kill_and_reap(recorders[victim]);
+			recorders[victim] = spawn_recorder(victim);
+		}
+		if (round % 4 == 0)
+			await_progress();
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(recorders); i++)
+		kill_and_reap(recorders[i]);
+
+	await_progress();
+	EXPECT_EQ(
+		0,
+		shell("tracectl snapshot survivor -o last.loom && tracectl report last.loom | grep busy")
+			->status);
+	EXPECT_EQ(0, shell("tracectl stop survivor")->status);
+}
+
+static int shared_session;
+
+static void be_in_a_container(void)
+{
+	close(shared_session);
+	enter_pid_namespace();
+	actor_pause();
+	REQUIRE(raw_attach() || errno == ENOSPC);
+}
+
+TEST_F_TIMEOUT(quiet, domains_past_the_most_are_refused_and_counted, HOUR)
+{
+	int session = raw_create("", PERFLOOM_SESSION_SYSTEM | PERFLOOM_SESSION_NO_SCHEDULER);
+
+	shared_session = session;
+	for (int i = 0; i <= PERFLOOM_MAX_DOMAINS; i++) {
+		struct actor actor = actor_start(be_in_a_container);
+
+		ASSERT_TRUE(actor_resume(&actor));
+	}
+	EXPECT_EQ(PERFLOOM_MAX_DOMAINS, raw_status(session).nr_domains);
+	EXPECT_EQ(1, raw_status(session).nr_refused);
+	raw_end(session);
+}
+
+TEST_HARNESS_MAIN
