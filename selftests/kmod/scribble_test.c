@@ -14,8 +14,7 @@
 
 enum {
 	WRITTEN,
-	READ,
-	HONEST_TID
+	READ
 };
 
 static const uint8_t types[] = {
@@ -31,12 +30,12 @@ static void fill_with_noise(GRand *random, void *memory, size_t size)
 		((uint32_t *)memory)[i] = g_rand_int(random);
 }
 
-/* A packet that looks right at first sight, in the name of the honest thread. */
+/* A packet that looks right at first sight. */
 static void forge_packet(GRand *random, struct perfloom_record *records, uint32_t clock,
 			 int session)
 {
 	size_t count = PERFLOOM_PACKET_SIZE(RING_SIZE) / sizeof(*records);
-	uint32_t tid = scenario_counters()[HONEST_TID];
+	uint32_t tid = gettid();
 	uint64_t now = raw_status(session).now.ticks;
 
 	records[0] =
@@ -91,7 +90,6 @@ static void scribble(void)
 SCENARIO(honest)
 {
 	become_user1();
-	scenario_counters()[HONEST_TID] = gettid();
 	perfloom_push("whole");
 	for (int round = 1; round <= ROUNDS; round++) {
 		for (int i = 0; i < REGIONS_PER_ROUND; i++) {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <kselftest_harness.h>
 #include <perfloom.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -37,6 +38,16 @@ static unsigned int rounds(unsigned int full)
 	return count;
 }
 
+/* An emulator that runs its CPUs in turn would stay with a busy one for a tenth of a second. */
+static void let_other_cpus_run(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
 static void write_regions(unsigned int progress)
 {
 	_Atomic uint64_t *counters = scenario_counters();
@@ -44,7 +55,8 @@ static void write_regions(unsigned int progress)
 	REQUIRE(!setpriority(PRIO_PROCESS, 0, 19));
 	while (!counters[FINISH]) {
 		PERFLOOM_SCOPE("busy");
-		counters[progress]++;
+		if (++counters[progress] % 16 == 0)
+			let_other_cpus_run();
 	}
 }
 
@@ -72,7 +84,7 @@ static pid_t spawn(char **command)
 	pid_t pid = fork();
 
 	if (!pid) {
-		dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		execvp(command[0], command);
 		_exit(127);
 	}
@@ -316,7 +328,8 @@ TEST_F_TIMEOUT(busy, writers_and_recorders_are_killed, HOUR)
 	pid_t recorders[2];
 
 	shell_enter_scratch();
-	ASSERT_EQ(0, shell("tracectl start survivor -a --buffer 64K")->status);
+	ASSERT_EQ(0, close(raw_create("survivor", PERFLOOM_SESSION_SYSTEM)));
+	raw_close_devices();
 	for (size_t i = 0; i < G_N_ELEMENTS(recorders); i++)
 		recorders[i] = spawn_recorder(i);
 
@@ -338,10 +351,8 @@ TEST_F_TIMEOUT(busy, writers_and_recorders_are_killed, HOUR)
 		kill_and_reap(recorders[i]);
 
 	await_progress();
-	EXPECT_EQ(
-		0,
-		shell("tracectl snapshot survivor -o last.loom && tracectl report last.loom | grep busy")
-			->status);
+	EXPECT_EQ(0, shell("tracectl snapshot survivor -o last.loom")->status);
+	EXPECT_NE(NULL, strstr(shell("tracectl report last.loom")->out, "busy"));
 	EXPECT_EQ(0, shell("tracectl stop survivor")->status);
 }
 
