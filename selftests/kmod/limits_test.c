@@ -69,7 +69,8 @@ static void make_one_session_only(void)
 {
 	become_user(user);
 	actor_pause();
-	REQUIRE(raw_create("", 0) >= 0 && raw_create("", 0) == -EUSERS);
+	REQUIRE(raw_create("", 0) >= 0);
+	REQUIRE(raw_create("", 0) == -EUSERS);
 }
 
 static void be_a_subordinate_of_user1(void)

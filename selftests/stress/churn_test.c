@@ -227,7 +227,7 @@ TEST_F_TIMEOUT(quiet, cpus_go_off_and_on_line, HOUR)
 	EXPECT_EQ(0, stats.command_status);
 	EXPECT_LT(0, stats.samples);
 	EXPECT_LT(0, stats.regions);
-	EXPECT_EQ(scenario_counters()[WRITTEN], stats.regions);
+	EXPECT_EQ((uint64_t)scenario_counters()[WRITTEN], stats.regions);
 }
 
 static void start_and_stop(void)
