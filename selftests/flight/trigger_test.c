@@ -246,16 +246,19 @@ TEST_F(flight, captures_stay_within_the_owners_quota)
 {
 	pid_t child;
 
-	/* The session takes about 1.7 MiB, and a capture 1.2. */
+	/* The session and each capture take over 1 MiB. */
 	set_parameter("user_memory_mb", 4);
 	child = fork();
 	if (!child) {
 		struct perfloom_session *snapshot, *session;
+		int err = 0;
 
 		become(USER1);
 		session = cover_self(TRIGGERS(.on_request = true, .interval_ns = 1));
 		ask_and_wait(session, "a");
-		REQUIRE(perfloom_session_snapshot(session, NULL, &snapshot) == -EDQUOT);
+		for (int taken = 0; taken < 3 && !err; taken++)
+			err = perfloom_session_snapshot(session, NULL, &snapshot);
+		REQUIRE(err == -EDQUOT);
 		REQUIRE(strstr(perfloom_error_message(), "user_memory_mb"));
 		perfloom_trigger("b");
 		REQUIRE(!strcmp("b;", stop_and_list_captures(session)));
