@@ -126,7 +126,9 @@ TEST_F(sampling, short_bursts_in_step_with_the_timer_are_seen)
 {
 	SAMPLE("sampled 100 bursts", .no_blocking_stacks = true);
 	EXPECT_LE(ENOUGH, RUNNING("*;bursts;*"));
-	EXPECT_GE(300, RUNNING("*;bursts;*"));
+	/* In a guest, each stall of the host counts as running. */
+	if (!getenv("PERFLOOM_TEST_GUEST"))
+		EXPECT_GE(300, RUNNING("*;bursts;*"));
 	EXPECT_EQ(0, self->profile.blocking->len);
 }
 
