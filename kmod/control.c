@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "counter.h"
 #include "devices.h"
 #include "netlink.h"
 #include "sampler.h"
@@ -105,6 +106,8 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 		return create_session((void __user *)argument);
 	case PERFLOOM_IOC_OPEN:
 		return open_session((void __user *)argument);
+	case PERFLOOM_IOC_OPEN_COUNTER:
+		return pl_counter_open((void __user *)argument);
 	default:
 		return -ENOTTY;
 	}

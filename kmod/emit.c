@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "doorbell.h"
 #include "scope.h"
+#include "thread_counters.h"
 
 /* The innermost session that launched the caller, else the oldest that covers it. */
 static struct pl_session *choose_session(void)
@@ -56,6 +57,8 @@ static long emit_ioctl(struct file *file, unsigned int command, unsigned long ar
 
 	if (command == PERFLOOM_IOC_TRIGGER)
 		return pl_trigger_call((const void __user *)argument);
+	if (command == PERFLOOM_IOC_READ_THREAD)
+		return pl_thread_counters_read((void __user *)argument);
 	if (command != PERFLOOM_IOC_ATTACH)
 		return -ENOTTY;
 

@@ -131,6 +131,15 @@ void pl_ring_count_loss(struct pl_ring *ring, unsigned int kind)
 	smp_store_release(&shared->lost_total, shared->lost_total + 1);
 }
 
+void pl_rings_count_loss(struct pl_rings *set, unsigned int lost_kind)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	pl_ring_count_loss(&set->rings[smp_processor_id()], lost_kind);
+	local_irq_restore(flags);
+}
+
 bool pl_ring_open_packet(struct pl_ring *ring, u32 size, u64 time, unsigned int lost_kind)
 {
 	u64 next = round_up(ring->head, ring->set->packet_size);

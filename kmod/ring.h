@@ -72,5 +72,6 @@ static inline void pl_ring_commit(struct pl_ring *ring, u32 size)
 /* Writes a record with a payload. Not for NMIs, which need rings of their own. */
 void pl_rings_write(struct pl_rings *set, u32 tag, const void *payload, u16 length,
 		    unsigned int lost_kind);
+void pl_rings_count_loss(struct pl_rings *set, unsigned int lost_kind);
 
 #endif

@@ -9,11 +9,14 @@
 #include "clock.h"
 #include "domain.h"
 #include "doorbell.h"
+#include "fence.h"
 #include "netlink.h"
+#include "polling.h"
 #include "sampler.h"
 #include "sched.h"
 #include "scope.h"
 #include "session.h"
+#include "thread_counters.h"
 
 /* Every session lengthens every context switch of the machine. */
 static unsigned int max_sessions = 64;
@@ -36,6 +39,7 @@ static void free_session(struct kref *references)
 	pl_triggers_destroy(&session->triggers);
 	pl_sampler_destroy(session);
 	pl_domains_free(session);
+	pl_fences_destroy(session);
 	pl_scope_destroy(session);
 	pl_rings_destroy(&session->rings);
 	put_pid_ns(session->pid_ns);
@@ -78,7 +82,7 @@ static struct pl_session *alloc_session(const struct perfloom_create *request,
 			    request->sampling.hz ? 2 * nr_cpu_ids : nr_cpu_ids,
 			    request->kernel_ring_size);
 	if (!err)
-		err = pl_scope_init(session);
+		err = pl_scope_init(session) ?: pl_fences_init(session);
 	if (!err)
 		err = pl_sampler_create(session, &request->sampling);
 	if (err) {
@@ -103,6 +107,24 @@ static int check_room_for(const struct pl_session *session)
 	if (all >= READ_ONCE(max_sessions))
 		return -EUSERS;
 	return !session->privileged && own >= READ_ONCE(max_user_sessions) ? -EUSERS : 0;
+}
+
+static int get_probes(void)
+{
+	int err = pl_sched_get();
+
+	if (err)
+		return err;
+	err = pl_fences_get();
+	if (err)
+		pl_sched_put();
+	return err;
+}
+
+static void put_probes(void)
+{
+	pl_fences_put();
+	pl_sched_put();
 }
 
 static int start_locked(struct pl_session *session)
@@ -132,7 +154,7 @@ static int start_locked(struct pl_session *session)
 
 static int start(struct pl_session *session)
 {
-	int err = pl_sched_get();
+	int err = get_probes();
 
 	if (err)
 		return err;
@@ -141,7 +163,7 @@ static int start(struct pl_session *session)
 	err = start_locked(session);
 	mutex_unlock(&pl_lock);
 	if (err)
-		pl_sched_put();
+		put_probes();
 	return err;
 }
 
@@ -223,11 +245,13 @@ void pl_session_stop(struct pl_session *session)
 {
 	mutex_lock(&session->stop_lock);
 	if (!session->stopped) {
+		pl_polling_stop(session);
 		withdraw(session);
-		pl_sched_put();
+		put_probes();
 		synchronize_rcu();
 		pl_triggers_stop(&session->triggers);
 		pl_sampler_destroy(session);
+		pl_thread_counters_stop(session);
 
 		pl_clock_read_pair(session->geometry.clock, &session->end);
 		/* Pairs with the acquire in pl_session_status(). */

@@ -19,6 +19,8 @@
 
 struct pl_domain;
 struct pl_sampler;
+struct pl_polling;
+struct pl_thread_counters;
 
 struct pl_session {
 	/* Fixed before probes can see the session. */
@@ -34,6 +36,7 @@ struct pl_session {
 	struct pl_sampler *sampler; /* or NULL; it writes to a second ring of each CPU */
 	struct perfloom_sampling sampling;
 	struct pl_area members_area;
+	struct pl_area fences;
 	struct perfloom_clock_pair start;
 	struct perfloom_rules rules;
 	char name[PERFLOOM_NAME_SIZE];
@@ -55,6 +58,10 @@ struct pl_session {
 	u64 evicted_lost;
 
 	struct pl_triggers triggers;
+
+	/* Changed under stop_lock. NULL until they are asked for. */
+	struct pl_polling *polling;
+	struct pl_thread_counters *thread_counters;
 
 	/* Set under stop_lock, once nothing writes any more. */
 	bool stopped;

@@ -11,7 +11,9 @@
 #include "devices.h"
 #include "domain.h"
 #include "netlink.h"
+#include "polling.h"
 #include "scope.h"
+#include "thread_counters.h"
 
 /* The memory is the caller's to pay for, and goes back before the call returns. */
 #define LIST_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
@@ -160,6 +162,10 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 		return open_capture(handle, pointer);
 	case PERFLOOM_IOC_DISCARD:
 		return discard_capture(handle->session, pointer);
+	case PERFLOOM_IOC_ADD_POLLED:
+		return pl_polling_add(handle->session, pointer);
+	case PERFLOOM_IOC_COUNT_THREADS:
+		return pl_thread_counters_set(handle->session, pointer);
 	case PERFLOOM_IOC_STOP:
 		if (argument)
 			return -EINVAL;

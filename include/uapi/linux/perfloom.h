@@ -85,7 +85,7 @@ struct perfloom_fragment {
 #define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_CAUSE_* */
 #define PERFLOOM_REC_TASK 0xa0u /* struct perfloom_task */
 #define PERFLOOM_REC_CLOCK 0xa1u /* struct perfloom_clock_pair */
-#define PERFLOOM_REC_READING 0xa8u /* struct perfloom_reading */
+#define PERFLOOM_REC_READING 0xa8u /* struct perfloom_reading, then its event's label */
 #define PERFLOOM_REC_FENCE 0xa9u /* struct perfloom_fence; @tag has no thread if it was signalled */
 #define PERFLOOM_REC_SAMPLE 0xacu /* struct perfloom_sample, in a CPU's second ring */
 #define PERFLOOM_REC_MAPPING 0xadu /* struct perfloom_mapping */
@@ -172,7 +172,7 @@ struct perfloom_count {
 };
 
 struct perfloom_reading {
-	__u32 index; /* of the polled event */
+	__u32 index; /* of the polled event, in the order of adding */
 	__u32 serial; /* of the poll, from 0 */
 	struct perfloom_count total;
 };
@@ -394,7 +394,8 @@ struct perfloom_open_counter {
 
 /*
  * Returns the descriptor of a disabled counter, with close-on-exec set. Like one of perf's, it
- * takes PERF_EVENT_IOC_ENABLE and _DISABLE, and read() gives a struct perfloom_count.
+ * takes PERF_EVENT_IOC_ENABLE and _DISABLE, and read() gives a struct perfloom_count. Unlike
+ * there, descendants keep the state that they inherited.
  */
 #define PERFLOOM_IOC_OPEN_COUNTER _IOW(PERFLOOM_IOC_TYPE, 0x30, struct perfloom_open_counter)
 
@@ -498,20 +499,19 @@ struct perfloom_trigger_info {
 #define PERFLOOM_IOC_TRIGGER_INFO _IOR(PERFLOOM_IOC_TYPE, 0x1c, struct perfloom_trigger_info)
 
 #define PERFLOOM_MAX_POLLED 256u
+#define PERFLOOM_MAX_POLL_INTERVAL_MS 3600000u
 
 struct perfloom_polled {
 	struct perfloom_event event;
-	__u32 index; /* out of ADD, and into GET */
 	__u32 cpu;
 	__u32 interval_ms; /* the last one given holds for all */
+	__u32 label_length;
 	__u32 reserved[5];
-	char label[320]; /* for readers; the module passes it on unread */
+	char label[320]; /* follows each reading, unread, so that any packet can be read alone */
 };
 
 /* Has the module record an event of a CPU or device until the session stops. Needs CAP_PERFMON. */
-#define PERFLOOM_IOC_ADD_POLLED _IOWR(PERFLOOM_IOC_TYPE, 0x31, struct perfloom_polled)
-/* Fails with ENOENT past the last. */
-#define PERFLOOM_IOC_GET_POLLED _IOWR(PERFLOOM_IOC_TYPE, 0x32, struct perfloom_polled)
+#define PERFLOOM_IOC_ADD_POLLED _IOW(PERFLOOM_IOC_TYPE, 0x31, struct perfloom_polled)
 
 struct perfloom_thread_events {
 	__u32 count;
@@ -520,7 +520,7 @@ struct perfloom_thread_events {
 };
 
 /* Says, once, what PERFLOOM_IOC_READ_THREAD counts for the threads that the session covers. */
-#define PERFLOOM_IOC_COUNT_THREADS _IOW(PERFLOOM_IOC_TYPE, 0x33, struct perfloom_thread_events)
+#define PERFLOOM_IOC_COUNT_THREADS _IOW(PERFLOOM_IOC_TYPE, 0x32, struct perfloom_thread_events)
 
 /* Offsets for mmap(). Each is mapped shared and whole, and is writable only by the consumer. */
 #define PERFLOOM_MMAP_SHIFT 20
@@ -562,7 +562,7 @@ struct perfloom_thread_counts {
 };
 
 /* The calling thread's counts since its first such call. Fails with ESRCH if none are kept. */
-#define PERFLOOM_IOC_READ_THREAD _IOWR(PERFLOOM_IOC_TYPE, 0x34, struct perfloom_thread_counts)
+#define PERFLOOM_IOC_READ_THREAD _IOWR(PERFLOOM_IOC_TYPE, 0x33, struct perfloom_thread_counts)
 
 /* A read-only page. Its first 32 bits change whenever ATTACH might give a new answer. */
 #define PERFLOOM_MMAP_DOORBELL 0ull

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The probes on GPU fences. They run while any session does. */
+#ifndef PL_FENCE_H
+#define PL_FENCE_H
+
+#include "session.h"
+
+int pl_fences_init(struct pl_session *session);
+void pl_fences_destroy(struct pl_session *session);
+/* The probes are registered while anyone holds them. Not under pl_lock. */
+int pl_fences_get(void);
+void pl_fences_put(void);
+
+#endif
