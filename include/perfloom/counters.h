@@ -26,6 +26,8 @@ struct perfloom_source_options {
 	void *(*gl_get_proc_address)(const char *name); /* default: EGL's or GLX's */
 	/* The names that will be selected, if known. Spares starting drivers that have none. */
 	const char *wanted;
+	bool no_module; /* a composite of all sources has "perf" even where "module" works */
+	uint8_t reserved[7];
 };
 
 /*
@@ -53,6 +55,7 @@ struct perfloom_group_info {
 	uint32_t nr_counters;
 	uint32_t max_active; /* how many can count at once; 0 if no limit is known */
 	bool multiplexed; /* more than that may be selected, and then take turns */
+	uint8_t reserved[3];
 };
 
 enum perfloom_counter_type {
@@ -85,6 +88,7 @@ struct perfloom_counter_info {
 	enum perfloom_counter_kind kind;
 	enum perfloom_counter_scope scope;
 	bool high_water; /* instantaneous, but it never falls */
+	uint8_t reserved[7];
 };
 
 /* Set @info->size first. -ERANGE for a number past the last. */
@@ -147,6 +151,7 @@ struct perfloom_monitor_options {
 	int pid; /* the thread or process; default: the caller */
 	bool from_exec; /* CPU events start at the target's next exec */
 	bool partial; /* begin even if some counters, or all, cannot be counted */
+	uint8_t reserved[6];
 };
 
 struct perfloom_counter_value {
@@ -205,12 +210,14 @@ struct perfloom_run_options {
 	void *data;
 	uint32_t interval_ms;
 	bool forward_signals; /* pass SIGINT, SIGQUIT, SIGTERM and SIGHUP on to the command */
+	uint8_t reserved[3];
 };
 
 struct perfloom_run_result {
 	size_t size;
 	uint64_t elapsed_ns;
 	int exit_code; /* as a shell gives it; -1 if the command was never tried */
+	uint32_t reserved;
 };
 
 /*

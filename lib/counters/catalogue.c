@@ -9,10 +9,10 @@
 static const struct builtin_source {
 	const char *name;
 	pl_source_opener *open;
-	const char *replaced_by;
 	const char *slow_prefix; /* of all its counters, if it is slow to open */
 } builtin_sources[] = {
-	{ "perf", pl_perf_source_open, .replaced_by = "module" },
+	{ "module", pl_module_source_open },
+	{ "perf", pl_perf_source_open },
 	{ "process", pl_process_source_open },
 	{ "machine", pl_machine_source_open },
 	{ "drm", pl_drm_source_open },
@@ -27,26 +27,22 @@ static bool is_wanted(const struct builtin_source *builtin, const char *wanted)
 	       strpbrk(wanted, "*?");
 }
 
-static bool is_replaced(const struct builtin_source *builtin, const GPtrArray *opened)
-{
-	for (size_t i = 0; builtin->replaced_by && i < opened->len; i++) {
-		const struct perfloom_source *source = opened->pdata[i];
-
-		if (!source->problem && !strcmp(source->name, builtin->replaced_by))
-			return true;
-	}
-	return false;
-}
+/* The first sources count the same events, so one of them serves. */
+#define NR_EVENT_SOURCES 2
 
 static int open_all(const struct perfloom_source_options *options, struct perfloom_source **all)
 {
 	g_autoptr(GPtrArray) opened = g_ptr_array_new();
+	struct perfloom_source *source;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(builtin_sources); i++) {
+	if (options->no_module || pl_module_source_open(options, &source))
+		pl_perf_source_open(options, &source);
+	g_ptr_array_add(opened, source);
+
+	for (size_t i = NR_EVENT_SOURCES; i < G_N_ELEMENTS(builtin_sources); i++) {
 		const struct builtin_source *builtin = &builtin_sources[i];
-		struct perfloom_source *source;
 
-		if (!is_wanted(builtin, options->wanted) || is_replaced(builtin, opened))
+		if (!is_wanted(builtin, options->wanted))
 			continue;
 		if (builtin->open(options, &source)) {
 			source = pl_source_new(builtin->name, NULL, NULL);

@@ -285,13 +285,30 @@ bool pl_event_is_clock(const struct pl_event *event)
 	       is_software_event(event, PERF_COUNT_SW_CPU_CLOCK);
 }
 
-double pl_event_level(const struct pl_event *event, const struct pl_event_count *before,
+double pl_event_level(const struct pl_event *event, struct pl_event_meter *meter,
 		      const struct pl_event_count *now)
 {
-	double growth = (double)(now->count - before->count) * event->scale;
-	double seconds = (double)(now->enabled_ns - before->enabled_ns) / 1e9;
+	double growth = (double)(now->count - meter->before.count) * event->scale;
+	double seconds = (double)(now->enabled_ns - meter->before.enabled_ns) / 1e9;
 
-	if (event->reading == PL_READING_RATE)
-		return seconds > 0 ? growth / seconds : NAN;
-	return event->reading == PL_READING_STEP ? growth : (double)now->count * event->scale;
+	if (event->reading == PL_READING_LEVEL)
+		return (double)now->count * event->scale;
+	if (event->reading == PL_READING_STEP || seconds >= PL_RATE_WINDOW_MS / 1e3) {
+		meter->level = event->reading == PL_READING_STEP ? growth : growth / seconds;
+		meter->has_level = true;
+		meter->before = *now;
+	}
+	return meter->has_level ? meter->level : NAN;
+}
+
+struct perfloom_event pl_event_encode(const struct pl_event *event,
+				      const struct pl_event_part *part)
+{
+	return (struct perfloom_event){
+		.type = part->type,
+		.flags = (event->exclude_user ? PERFLOOM_EVENT_NO_USER : 0) |
+			 (event->exclude_kernel ? PERFLOOM_EVENT_NO_KERNEL : 0) |
+			 (event->exclude_hypervisor ? PERFLOOM_EVENT_NO_HYPERVISOR : 0),
+		.config = { part->config[0], part->config[1], part->config[2] },
+	};
 }

@@ -3,6 +3,8 @@
 #ifndef PL_COUNTERS_EVENT_H
 #define PL_COUNTERS_EVENT_H
 
+#include <uapi/linux/perfloom.h>
+
 #include "counters/pmu.h"
 #include "counters/source.h"
 
@@ -38,6 +40,16 @@ struct pl_event_count {
 	uint64_t running_ns;
 };
 
+/* i915 adds to its frequencies every 5 ms, which would show in a shorter window. */
+#define PL_RATE_WINDOW_MS 50
+
+/* What it takes to follow an event that is not a total. */
+struct pl_event_meter {
+	struct pl_event_count before;
+	double level;
+	bool has_level;
+};
+
 /* -ENOENT, with no message, if @name is no event; -EINVAL if it is a faulty one. */
 int pl_event_parse(const struct pl_pmus *pmus, const char *name, struct pl_event *event);
 bool pl_event_is_device(const struct pl_event *event);
@@ -46,9 +58,11 @@ bool pl_event_is_software(const struct pl_event *event);
 bool pl_event_needs_kernel(const struct pl_event *event);
 /* Whether leaving the kernel out makes no difference. */
 bool pl_event_is_clock(const struct pl_event *event);
-/* The value of an event that is not a total, from two successive counts. NaN if unknown. */
-double pl_event_level(const struct pl_event *event, const struct pl_event_count *before,
+/* The value of an event that is not a total, given each count in turn. NaN if not yet known. */
+double pl_event_level(const struct pl_event *event, struct pl_event_meter *meter,
 		      const struct pl_event_count *now);
+struct perfloom_event pl_event_encode(const struct pl_event *event,
+				      const struct pl_event_part *part);
 
 /* The events that have the same name on every machine. */
 struct pl_generic_event {

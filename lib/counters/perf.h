@@ -19,7 +19,6 @@ struct pl_event_backend {
 	const char *name;
 	/* A descriptor or a negative errno. @control is the module's, if this is the module. */
 	int (*open)(int control, const struct pl_event_request *request);
-	void (*enable)(int fd, bool enabled);
 	int (*read)(int fd, struct pl_event_count *count);
 	/* What would lift a refusal. */
 	const char *(*remedy)(void);
@@ -34,11 +33,21 @@ struct pl_event_source {
 
 extern const struct pl_event_backend pl_perf_backend;
 
+/* The module's descriptors answer as perf's do. */
+int pl_descriptor_read(int fd, struct pl_event_count *count);
+
 /* Takes over @control, which may be -1. */
 struct perfloom_source *pl_event_source_new(const struct pl_event_backend *backend, int control,
 					    const char *sysfs);
 /* The events behind @source, or NULL if it is a source of another kind. */
 struct pl_event_source *pl_event_source_of(const struct perfloom_source *source);
+
+/*
+ * Tries the event @name on this thread or on its device, and gives it as this user can count it.
+ * @verdict gets the quality, and the reason or caveat.
+ */
+void pl_events_try(const struct pl_event_source *events, const char *name, struct pl_event *event,
+		   struct perfloom_counter_value *verdict);
 
 /* Counting, for the source's operations. */
 int pl_events_open(void *data, const struct perfloom_monitor_options *target,

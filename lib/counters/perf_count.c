@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Counting perf events: one descriptor for each type of core and each thread or CPU. */
+#include <linux/perf_event.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -16,7 +19,7 @@ struct counted_event {
 	GArray *descriptors;
 	bool per_thread;
 	bool from_exec;
-	struct pl_event_count last;
+	struct pl_event_meter meter;
 };
 
 struct counting {
@@ -182,6 +185,22 @@ static void open_event(const struct pl_event_source *events, struct counted_even
 		pl_value_explain(value, pl_quality_of_error(error), "%s", cause_of(events, error));
 }
 
+static void open_name(const struct pl_event_source *events, const char *name,
+		      struct counted_event *counted, const struct perfloom_monitor_options *target,
+		      struct perfloom_counter_value *value)
+{
+	counted->descriptors = g_array_new(FALSE, FALSE, sizeof(struct descriptor));
+	if (pl_event_parse(events->pmus, name, &counted->event)) {
+		pl_value_explain(value, PERFLOOM_QUALITY_UNSUPPORTED,
+				 "the event has gone, or needs more terms");
+		return;
+	}
+	counted->per_thread = target->scope != PERFLOOM_MONITOR_SYSTEM &&
+			      !pl_event_is_device(&counted->event);
+	counted->from_exec = counted->per_thread && target->from_exec;
+	open_event(events, counted, target, value);
+}
+
 int pl_events_open(void *data, const struct perfloom_monitor_options *target,
 		   struct perfloom_counter_value *values, size_t count, void **state)
 {
@@ -193,29 +212,30 @@ int pl_events_open(void *data, const struct perfloom_monitor_options *target,
 	counting->count = count;
 	for (size_t i = 0; i < count; i++) {
 		const char *name = pl_counter_at(events->source, values[i].counter)->info.name;
-		struct counted_event *counted = &counting->counted[i];
 
-		counted->descriptors = g_array_new(FALSE, FALSE, sizeof(struct descriptor));
-		if (pl_event_parse(events->pmus, name, &counted->event)) {
-			pl_value_explain(&values[i], PERFLOOM_QUALITY_UNSUPPORTED,
-					 "the event has gone, or needs more terms");
-			continue;
-		}
-		counted->per_thread = target->scope != PERFLOOM_MONITOR_SYSTEM &&
-				      !pl_event_is_device(&counted->event);
-		counted->from_exec = counted->per_thread && target->from_exec;
-		open_event(events, counted, target, &values[i]);
+		open_name(events, name, &counting->counted[i], target, &values[i]);
 	}
 	*state = counting;
 	return 0;
 }
 
-static void enable_event(const struct counting *counting, const struct counted_event *counted,
-			 bool enabled)
+void pl_events_try(const struct pl_event_source *events, const char *name, struct pl_event *event,
+		   struct perfloom_counter_value *verdict)
+{
+	struct perfloom_monitor_options target = { .pid = gettid() };
+	struct counted_event counted = { 0 };
+
+	*verdict = (struct perfloom_counter_value){ 0 };
+	open_name(events, name, &counted, &target, verdict);
+	close_descriptors(&counted);
+	g_array_unref(counted.descriptors);
+	*event = counted.event;
+}
+
+static void control_event(const struct counted_event *counted, unsigned long command)
 {
 	for (size_t i = 0; i < counted->descriptors->len; i++)
-		counting->events->backend->enable(
-			g_array_index(counted->descriptors, struct descriptor, i).fd, enabled);
+		ioctl(g_array_index(counted->descriptors, struct descriptor, i).fd, command, 0);
 }
 
 void pl_events_start(void *state)
@@ -224,7 +244,7 @@ void pl_events_start(void *state)
 
 	for (size_t i = 0; i < counting->count; i++) {
 		if (!counting->counted[i].from_exec)
-			enable_event(counting, &counting->counted[i], true);
+			control_event(&counting->counted[i], PERF_EVENT_IOC_ENABLE);
 	}
 }
 
@@ -235,7 +255,7 @@ void pl_events_stop(void *state)
 
 	for (size_t i = 0; i < counting->count; i++) {
 		if (counting->counted[i].event.reading == PL_READING_TOTAL)
-			enable_event(counting, &counting->counted[i], false);
+			control_event(&counting->counted[i], PERF_EVENT_IOC_DISABLE);
 	}
 }
 
@@ -283,8 +303,10 @@ static void read_event(const struct counting *counting, struct counted_event *co
 		value->enabled_ns = sum.enabled_ns;
 		value->running_ns = sum.running_ns;
 	} else {
-		value->value = pl_event_level(&counted->event, &counted->last, &sum);
-		counted->last = sum;
+		value->value = pl_event_level(&counted->event, &counted->meter, &sum);
+		if (isnan(value->value))
+			pl_value_explain(value, PERFLOOM_QUALITY_NOT_COUNTED, "it needs %d ms",
+					 PL_RATE_WINDOW_MS);
 	}
 }
 

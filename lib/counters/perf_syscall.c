@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/perf_event.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,12 +28,7 @@ static int open_event(int control, const struct pl_event_request *request)
 	return fd < 0 ? -errno : (int)fd;
 }
 
-static void enable_event(int fd, bool enabled)
-{
-	ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-}
-
-static int read_event(int fd, struct pl_event_count *count)
+int pl_descriptor_read(int fd, struct pl_event_count *count)
 {
 	ssize_t length = read(fd, count, sizeof(*count));
 
@@ -54,8 +48,7 @@ static const char *remedy(void)
 const struct pl_event_backend pl_perf_backend = {
 	.name = "perf",
 	.open = open_event,
-	.enable = enable_event,
-	.read = read_event,
+	.read = pl_descriptor_read,
 	.remedy = remedy,
 };
 

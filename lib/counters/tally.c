@@ -37,6 +37,20 @@ void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *r
 	add_to_span(&tally->interval, latest, (double)MAX(since_last_ns, 1));
 }
 
+void pl_value_scale(struct perfloom_counter_value *value, enum perfloom_counter_type type)
+{
+	if (value->running_ns >= value->enabled_ns)
+		return;
+	if (!value->running_ns) {
+		pl_value_explain(value, PERFLOOM_QUALITY_NOT_COUNTED,
+				 "it never got a hardware counter");
+		return;
+	}
+	value->quality = PERFLOOM_QUALITY_SCALED;
+	value->value *= (double)value->enabled_ns / (double)value->running_ns;
+	pl_value_set(value, pl_type_is_integer(type) ? round(value->value) : value->value);
+}
+
 static struct perfloom_counter_value difference(const struct pl_tally *tally,
 						const struct perfloom_counter_value *start)
 {
@@ -49,16 +63,7 @@ static struct perfloom_counter_value difference(const struct pl_tally *tally,
 							value.value - start->value;
 	value.enabled_ns -= MIN(start->enabled_ns, value.enabled_ns);
 	value.running_ns -= MIN(start->running_ns, value.running_ns);
-	if (value.running_ns >= value.enabled_ns)
-		return value;
-	if (!value.running_ns) {
-		pl_value_explain(&value, PERFLOOM_QUALITY_NOT_COUNTED,
-				 "it never got a hardware counter");
-		return value;
-	}
-	value.quality = PERFLOOM_QUALITY_SCALED;
-	value.value *= (double)value.enabled_ns / (double)value.running_ns;
-	pl_value_set(&value, pl_type_is_integer(tally->type) ? round(value.value) : value.value);
+	pl_value_scale(&value, tally->type);
 	return value;
 }
 
@@ -87,6 +92,13 @@ static struct perfloom_counter_value value_over(const struct pl_tally *tally,
 struct perfloom_counter_value pl_tally_total(const struct pl_tally *tally)
 {
 	return value_over(tally, &tally->total);
+}
+
+struct perfloom_counter_value pl_tally_latest(const struct pl_tally *tally)
+{
+	static const struct pl_tally_span no_readings;
+
+	return value_over(tally, &no_readings);
 }
 
 struct perfloom_counter_value pl_tally_take_interval(struct pl_tally *tally)

@@ -24,6 +24,11 @@ void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *r
 		  uint64_t since_last_ns);
 /* These leave the value's group and counter to the caller. */
 struct perfloom_counter_value pl_tally_total(const struct pl_tally *tally);
+/* Unlike the total, this is unknown if a level's last reading failed. */
+struct perfloom_counter_value pl_tally_latest(const struct pl_tally *tally);
 struct perfloom_counter_value pl_tally_take_interval(struct pl_tally *tally);
+
+/* Makes up for the time in which a total's counter was taken by others. */
+void pl_value_scale(struct perfloom_counter_value *value, enum perfloom_counter_type type);
 
 #endif

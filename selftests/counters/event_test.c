@@ -111,12 +111,6 @@ static int stand_in_open(int control, const struct pl_event_request *request)
 	return fd;
 }
 
-static void stand_in_enable(int fd, bool enabled)
-{
-	(void)fd;
-	(void)enabled;
-}
-
 /* A thread that spent 30% of its time on one type of core and the rest on the other. */
 static int stand_in_read(int fd, struct pl_event_count *count)
 {
@@ -129,7 +123,6 @@ static struct counting count_on_stand_in(enum perfloom_monitor_scope scope, cons
 	static const struct pl_event_backend backend = {
 		.name = "stand-in",
 		.open = stand_in_open,
-		.enable = stand_in_enable,
 		.read = stand_in_read,
 	};
 	struct counting counting;
