@@ -17,6 +17,7 @@ PERFLOOM_BEGIN_DECLS
 
 struct perfloom_session;
 struct perfloom_trigger_options; /* in <perfloom/flight.h> */
+struct perfloom_source;
 
 enum perfloom_backend {
 	PERFLOOM_BACKEND_ANY, /* the module if we may use it, else the portable one */
@@ -67,6 +68,15 @@ struct perfloom_session_options {
 	bool system; /* covers every process */
 	bool no_scheduler;
 	uint8_t reserved[2];
+	/*
+	 * Names, as perfloom_monitor_select_names() takes them. Each region gets its share of the events
+	 * of threads, and all else is polled. One that cannot be counted becomes an omission.
+	 */
+	const char *counters;
+	/* Default: all of the machine's. It must outlive the session, which reads it from a thread. */
+	struct perfloom_source *counter_source;
+	uint32_t counter_interval_ms; /* default 10 */
+	uint32_t padding;
 };
 
 /* The session starts at once. Unless it covers the system, give it a process next. */

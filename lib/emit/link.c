@@ -9,6 +9,7 @@
 
 #include <perfloom.h>
 
+#include "emit/counters.h"
 #include "emit/link.h"
 #include "ring/clock.h"
 
@@ -102,6 +103,7 @@ static void retire(struct process *process)
 	__atomic_store_n(&link->generation, 0, __ATOMIC_SEQ_CST);
 	if (link->segment >= 0)
 		pl_portable_forget();
+	pl_counters_close_device();
 
 	/* This only gives memory back: if it fails, the old mapping serves as well. */
 	(void)mmap(link->domain, link->size, PROT_READ | PROT_WRITE,

@@ -7,6 +7,7 @@
 #include <perfloom/builtin.h>
 
 #include "emit/append.h"
+#include "emit/counters.h"
 #include "emit/registry.h"
 #include "emit/text.h"
 #include "emit/triggers.h"
@@ -74,6 +75,7 @@ static keep_out_of_line uint32_t finish_begin(uint32_t depth, uint32_t type, siz
 					      const void *payload)
 {
 	size_t length = type & PERFLOOM_REC_HAS_PAYLOAD ? data : 0;
+	struct pl_counters *counters = pl_self.counters;
 
 	if (pl_self.pauses)
 		mark(pl_self.muted, depth);
@@ -81,6 +83,8 @@ static keep_out_of_line uint32_t finish_begin(uint32_t depth, uint32_t type, siz
 		pl_count_loss(PERFLOOM_LOST_REGIONS);
 	else if (!pl_append(pl_header(type, depth, data), payload, length, PERFLOOM_LOST_REGIONS))
 		mark(pl_self.lost, depth);
+	else if (counters)
+		pl_counters_begin(counters, depth);
 	return depth;
 }
 
@@ -184,15 +188,42 @@ static pl_always_inline uint32_t begin_quickly(uint32_t type, size_t data, const
 	return 0;
 }
 
+static pl_always_inline bool is_plain(uint64_t cache)
+{
+	return cache >> SITE_ID_BITS == (uint64_t)pl_self.generation
+						<< (SITE_GENERATION_SHIFT - SITE_ID_BITS);
+}
+
+/* The thread's counters, if nothing else keeps it off the fast path. */
+static pl_always_inline struct pl_counters *only_counting(void)
+{
+	return pl_self.cautions == 1 && pl_thread_is_joined() ? pl_self.counters : NULL;
+}
+
+static keep_out_of_line uint32_t begin_site_counting(struct perfloom_site *site)
+{
+	struct pl_counters *counters = only_counting();
+	uint64_t cache = read_cache(site);
+	uint32_t depth;
+
+	if (!counters || !is_plain(cache) || pl_self.depth >= PERFLOOM_DEPTH_MAX)
+		return begin_site_carefully(site);
+
+	depth = raise_depth();
+	if (!pl_append_once(pl_header(PERFLOOM_REC_BEGIN, depth, (uint16_t)cache), NULL, 0, true))
+		return finish_begin(depth, PERFLOOM_REC_BEGIN, (uint16_t)cache, NULL);
+	pl_counters_begin(counters, depth);
+	return depth;
+}
+
 unsigned int perfloom_emit_scope(struct perfloom_site *site)
 {
 	uint64_t cache = read_cache(site);
-	uint64_t plain = (uint64_t)pl_self.generation << (SITE_GENERATION_SHIFT - SITE_ID_BITS);
 	uint32_t depth = 0;
 
-	if (pl_likely(cache >> SITE_ID_BITS == plain))
+	if (pl_likely(is_plain(cache)))
 		depth = begin_quickly(PERFLOOM_REC_BEGIN, (uint16_t)cache, NULL);
-	return pl_likely(depth) ? depth : begin_site_carefully(site);
+	return pl_likely(depth) ? depth : begin_site_counting(site);
 }
 
 static keep_out_of_line void push_carefully(const char *name, size_t length)
@@ -220,18 +251,47 @@ void perfloom_emit_push_in(const char *category, const char *name)
 		begin_spelled_out(category, name);
 }
 
+static void append_end(uint32_t depth)
+{
+	struct pl_counters *counters = pl_self.counters;
+	uint64_t counts[PERFLOOM_THREAD_EVENTS];
+
+	if (counters && depth <= PERFLOOM_DEPTH_MAX && !is_marked(pl_self.muted, depth))
+		append_within(depth, PERFLOOM_REC_END_COUNTED, counts,
+			      pl_counters_end(counters, depth, counts));
+	else
+		append_within(depth, PERFLOOM_REC_END, NULL, 0);
+}
+
 /* Regions still open above @depth were jumped out of. The reader finds them unfinished. */
 static keep_out_of_line void end_carefully(uint32_t depth)
 {
 	if (!pl_thread_ready() || !depth || depth > pl_self.depth)
 		return;
 
-	append_within(depth, PERFLOOM_REC_END, NULL, 0);
+	append_end(depth);
 	pl_limits_end(depth);
 	for (uint32_t open = depth; open <= pl_self.depth && open <= PERFLOOM_DEPTH_MAX; open++) {
 		unmark(pl_self.muted, open);
 		unmark(pl_self.lost, open);
 	}
+	lower_depth(depth);
+}
+
+static keep_out_of_line void end_counting(uint32_t depth)
+{
+	struct pl_counters *counters = only_counting();
+	uint64_t counts[PERFLOOM_THREAD_EVENTS], header;
+	size_t length;
+
+	if (!counters || depth - 1 >= PERFLOOM_DEPTH_MAX || depth != pl_self.depth) {
+		end_carefully(depth);
+		return;
+	}
+	length = pl_counters_end(counters, depth, counts);
+	header = pl_header(PERFLOOM_REC_END_COUNTED, depth, length);
+	if (!pl_append_once(header, counts, length, true))
+		pl_append_slowly(header, counts, length, PERFLOOM_LOST_REGIONS);
 	lower_depth(depth);
 }
 
@@ -242,7 +302,7 @@ static pl_always_inline void end_region(uint32_t depth)
 	    pl_append_quickly(pl_header(PERFLOOM_REC_END, depth, 0), NULL, 0))
 		lower_depth(depth);
 	else
-		end_carefully(depth);
+		end_counting(depth);
 }
 
 void perfloom_emit_scope_end(unsigned int depth)

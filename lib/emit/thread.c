@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "emit/append.h"
+#include "emit/counters.h"
 
 #define NR_ALIASES (PERFLOOM_TID_OUTSIDE - PERFLOOM_TID_ALIAS)
 
@@ -57,7 +58,7 @@ static uint32_t count_cautions(const struct pl_link *link)
 
 	for (int i = 0; i < PL_DEPTH_WORDS; i++)
 		cautions += (uint32_t)__builtin_popcountll(pl_self.muted[i] | pl_self.lost[i]);
-	return cautions;
+	return cautions + (pl_self.counters != NULL);
 }
 
 static void adopt(struct pl_link *link, uint32_t generation, struct perfloom_task *task)
@@ -76,8 +77,10 @@ static void adopt(struct pl_link *link, uint32_t generation, struct perfloom_tas
 	link->domain->writers[id % PERFLOOM_DOMAIN_WRITERS] = *task;
 
 	/* After a change of credentials the session is the same, and the open regions go on. */
-	if (newborn || pl_self.session != link->session)
+	if (newborn || pl_self.session != link->session) {
 		forget_regions();
+		pl_counters_adopt(link, newborn);
+	}
 	pl_self.local_tid = local_tid;
 	pl_self.session = link->session;
 	pl_self.has_limits = pl_load(link->domain->rules.limits[0].limit_ns);

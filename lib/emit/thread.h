@@ -46,6 +46,7 @@ struct pl_thread {
 	uint32_t local_tid;
 	uint16_t entries_open; /* being written in fragments */
 	uint64_t session;
+	struct pl_counters *counters; /* NULL unless its regions are counted, which is a caution */
 	/* Open regions whose begins were not written, by depth. Their ends must not be either. */
 	uint64_t muted[PL_DEPTH_WORDS];
 	uint64_t lost[PL_DEPTH_WORDS];

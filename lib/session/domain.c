@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "session/domain.h"
+#include "session/region_counters.h"
 
 #define MAX_ALIASES (1u << 20)
 /* Past every id that a record can hold. */
@@ -16,6 +17,7 @@ struct pl_domain *pl_domain_new(void *shared, size_t size)
 	domain->sources = g_ptr_array_new();
 	domain->sites = g_new0(struct pl_site, PL_NR_ENTRY_IDS);
 	domain->aliases = g_hash_table_new(NULL, NULL);
+	domain->counter_names = pl_counter_names_new(&domain->shared->rules.counters);
 	return domain;
 }
 
@@ -24,6 +26,7 @@ void pl_domain_free(struct pl_domain *domain)
 	munmap(domain->shared, domain->size);
 	g_hash_table_destroy(domain->aliases);
 	g_ptr_array_unref(domain->sources);
+	g_free(domain->counter_names);
 	g_free(domain->sites);
 	g_free(domain);
 }

@@ -27,6 +27,7 @@ struct pl_domain {
 	GPtrArray *sources; /* those of its rings, which the session owns */
 	struct pl_site *sites; /* by id */
 	GHashTable *aliases; /* to the ids under which the task table has them */
+	struct pl_counter_names *counter_names; /* NULL if its regions have no counters */
 	uint64_t mishaps; /* losses of any kind */
 	struct pl_stream_place places[PERFLOOM_DOMAIN_STREAMS];
 };

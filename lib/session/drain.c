@@ -2,6 +2,7 @@
 /* Reading a session as batches of records. */
 #include "common/error.h"
 #include "ring/clock.h"
+#include "session/counting.h"
 #include "session/session.h"
 #include "session/user_streams.h"
 
@@ -78,6 +79,7 @@ int perfloom_session_drain(struct perfloom_session *session, perfloom_batch_fn c
 	if (err)
 		return err;
 
+	pl_counting_start(session, 0, false);
 	timeline->output.consume = consume;
 	timeline->output.consume_data = data;
 	timeline->output.error = 0;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Decoding a kernel ring. */
+#include "session/fences.h"
 #include "session/module_samples.h"
+#include "session/readings.h"
 #include "session/sampler.h"
 #include "session/sources.h"
 
@@ -43,6 +45,13 @@ static void decode(struct kernel_source *self, struct pl_timeline *timeline,
 	case PERFLOOM_REC_CLOCK:
 		if (length >= sizeof(struct perfloom_clock_pair))
 			pl_clock_map_pass(&timeline->clock, payload);
+		break;
+	case PERFLOOM_REC_READING:
+		pl_reading_decode(timeline, payload, length);
+		break;
+	case PERFLOOM_REC_FENCE:
+		if (length >= sizeof(struct perfloom_fence))
+			pl_fence_decode(timeline, tid, payload);
 		break;
 	case PERFLOOM_REC_PACKET:
 		pl_outage_end(&self->outage, timeline, cpu, timeline->now);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "session/counting.h"
 #include "session/sampler.h"
 #include "session/snapshot.h"
 #include "session/user_streams.h"
@@ -29,6 +30,9 @@ static char *list_omissions(const struct perfloom_session *session)
 		  "samples for a moment, while kernel.perf_event_max_sample_rate held them back");
 	add_count(text, pl_sampler_missed_binaries(timeline->sampler),
 		  "the function names of a file that was gone, replaced or unreadable");
+	add_count(text, timeline->uncounted_regions,
+		  "a region's counter, for want of a hardware counter or a descriptor");
+	pl_counting_list_omissions(session, text);
 	add_count(text, timeline->malformed, "part of a buffer that the program overwrote");
 	add_count(text, timeline->unknown_records, "a record from a later libperfloom");
 	pl_instrument_list_omissions(session->instrument, text);

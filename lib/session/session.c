@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/options.h"
+#include "session/counting.h"
 #include "session/sampler.h"
 #include "session/snapshot.h"
 #include "session/user_streams.h"
@@ -56,6 +57,9 @@ void perfloom_session_close(struct perfloom_session *session)
 	if (session->launch.pidfd >= 0)
 		close(session->launch.pidfd);
 	g_ptr_array_unref(session->sources);
+	pl_counting_free(session);
+	g_free(session->timeline.polled);
+	g_free(session->timeline.named_fences);
 	g_ptr_array_unref(session->rings);
 	g_ptr_array_unref(session->domains);
 	pl_instrument_free(session->instrument);
@@ -174,6 +178,8 @@ static int start_backend(struct perfloom_session *session,
 	int err = pl_session_settle(options, &request, &rules) ?:
 			  pl_triggers_settle(options->triggers, &arm, &rules);
 
+	if (!err)
+		err = pl_counting_plan(session, options, &rules);
 	if (err)
 		return err;
 
@@ -216,6 +222,8 @@ int perfloom_session_create(const struct perfloom_session_options *options,
 
 	session = pl_session_new();
 	err = start_backend(session, &ours);
+	if (!err)
+		pl_counting_program(session);
 	/* Only now, so that closing a session that failed halfway stops it. */
 	if (!err)
 		session->name = g_strdup(ours.name);
@@ -294,6 +302,7 @@ int perfloom_session_launch(struct perfloom_session *session, char *const argv[]
 		return err;
 	}
 
+	pl_counting_start(session, launch.pid, true);
 	err = pl_launch_release(&launch);
 	session->launch = launch;
 	return err ? err : launch.pid;
@@ -304,6 +313,8 @@ int perfloom_session_attach(struct perfloom_session *session, pid_t pid)
 	int err = session->backend->cover(session, pid, false);
 
 	session->attached |= !err;
+	if (!err)
+		pl_counting_start(session, pid, false);
 	return err;
 }
 

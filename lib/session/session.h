@@ -52,6 +52,7 @@ struct perfloom_session {
 	struct pl_launch launch; /* its pid is 0 if there is none */
 	char **command;
 	struct pl_instrument *instrument; /* NULL unless the command gets shims */
+	struct pl_counting *counting; /* NULL without counters */
 	GString *omissions; /* those that are settled; one a line */
 	char *answer; /* the text that was last handed out */
 };

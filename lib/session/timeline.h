@@ -21,6 +21,8 @@ struct pl_timeline {
 	struct pl_tasks tasks;
 	struct pl_user_streams *user_streams; /* NULL until a program writes one */
 	struct pl_sampler *sampler; /* NULL unless the session takes samples */
+	struct pl_polled_state *polled; /* by index; NULL until the module gives a reading */
+	struct perfloom_fence *named_fences; /* by context; NULL until the first fence */
 	uint64_t horizon; /* no honest record is stamped later */
 	bool last_drain;
 	enum pl_patience patience;
@@ -28,6 +30,7 @@ struct pl_timeline {
 	uint64_t regions;
 	uint64_t samples;
 	uint64_t throttled; /* times that perf paused sampling */
+	uint64_t uncounted_regions;
 	uint64_t lost_by_kernel;
 	uint64_t unknown_records;
 	uint64_t malformed; /* stretches of user rings that had to be passed over */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "session/user_records.h"
+
+#include "session/region_counters.h"
 #include "session/user_streams.h"
 
 #define FIRST_OPEN_CAPACITY 8
@@ -143,6 +145,8 @@ bool pl_decode_user_record(struct pl_timeline *timeline, const struct pl_user_re
 		return decode_begin(timeline, record, false);
 	case PERFLOOM_REC_BEGIN_IN:
 		return decode_begin(timeline, record, true);
+	case PERFLOOM_REC_END_COUNTED:
+		return pl_decode_counted_end(timeline, record);
 	case PERFLOOM_REC_ARGUMENT:
 		return decode_argument(timeline, record);
 	case PERFLOOM_REC_MARK:

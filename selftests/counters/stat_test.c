@@ -70,4 +70,15 @@ TEST(the_example_counts_with_a_source_of_its_own)
 		      "2\n");
 }
 
+TEST(report_and_explain_show_what_record_counted)
+{
+	shell_enter_scratch();
+	EXPECT_PRINTS("tracectl record -q -o t.loom -e page-faults -e task-clock -- "
+		      "$PERFLOOM_BUILD/selftests/programs/counted frames 20",
+		      "");
+	EXPECT_PRINTS("tracectl report t.loom | grep -c page-faults", "1\n");
+	EXPECT_PRINTS("tracectl explain t.loom --top 20 | grep -c 'page-faults.*3,00'", "1\n");
+	EXPECT_EQ(2, shell("tracectl record -o t.loom -e page-fault -- true")->status);
+}
+
 TEST_HARNESS_MAIN

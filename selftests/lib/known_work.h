@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_KNOWN_WORK_H
 #define SELFTESTS_KNOWN_WORK_H
 
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -31,6 +32,18 @@ __attribute__((always_inline)) static inline void run_instructions(uint64_t coun
 #else
 	asm volatile("1: sub $2, %0; jnz 1b" : "+r"(count) : : "cc");
 #endif
+}
+
+/* Moves the thread to another CPU, if it may use more than one. */
+static inline void change_cpu(void)
+{
+	cpu_set_t allowed, others;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	others = allowed;
+	CPU_CLR(sched_getcpu(), &others);
+	sched_setaffinity(0, sizeof(others), &others);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
 #endif

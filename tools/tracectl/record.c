@@ -236,6 +236,7 @@ static struct command record = {
 		       "command did.",
 	.examples = "tracectl record -o run.loom -- ./app --port 8080\n"
 		    "tracectl record --sample 1000 -- make -j8\n"
+		    "tracectl record -e cycles,instructions,'card0.*' -- ./game\n"
 		    "tracectl record -p 4242 -d 10s\n"
 		    "tracectl record --buffer 64M --on-full wait -- ./simulator",
 	.options = options,

@@ -70,12 +70,19 @@ int session_start(struct perfloom_session **session)
 	struct perfloom_session_options options = session_choices.options;
 	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
 	g_autofree char *muted = join(session_choices.muted);
+	g_autofree char *counters = session_choices.counters ? join(session_choices.counters) :
+							       NULL;
 	int status = parse_pids(pids) ?: choose_sampling(&options);
 
 	if (status)
 		return status;
 	options.muted_categories = muted;
-	if (perfloom_session_create(&options, session))
+	options.counters = counters;
+	options.counter_interval_ms = (uint32_t)(session_choices.counter_interval_ns / 1000000);
+	status = perfloom_session_create(&options, session);
+	if (counters && (status == -ENOENT || status == -EINVAL || status == -E2BIG))
+		return usage_error("%s", perfloom_error_message());
+	if (status)
 		return fail_library();
 	return attach(*session, pids, true);
 }

@@ -6,6 +6,7 @@
 #include <perfloom/session.h>
 
 #include "command.h"
+#include "common/units.h"
 
 struct session_choices {
 	struct perfloom_session_options options;
@@ -17,6 +18,8 @@ struct session_choices {
 	int unwinding;
 	int trigger;
 	bool sampling_tuned;
+	const char **counters;
+	uint64_t counter_interval_ns;
 };
 
 extern struct session_choices session_choices;
@@ -30,6 +33,11 @@ extern struct session_choices session_choices;
 
 #define SESSION_OPTIONS \
 	SCOPE_OPTIONS, \
+	{ "event", 'e', "counters for each region, or for the timeline; see 'tracectl counters'", \
+	  TAKES_LIST("COUNTER,...", &session_choices.counters) }, \
+	{ "counter-interval", 0, "how often to read the timeline's counters", \
+	  TAKES_DURATION(&session_choices.counter_interval_ns), .preset = "10ms", \
+	  .min = PL_NS_PER_SECOND / 1000, .max = 3600 * PL_NS_PER_SECOND }, \
 	{ "buffer", 'b', "buffer for each CPU; 8M, or less on more than 16 CPUs", \
 	  TAKES_SIZE(&session_choices.options.buffer_size), .min = 1 }, \
 	{ "kernel-buffer", 0, "buffer of switches, and of samples, for each CPU; like --buffer", \

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "session/poller.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "ring/clock.h"
+#include "session/readings.h"
+
+/* Nobody drains a flight recorder, so the older half goes when this many are waiting. */
+#define MAX_WAITING (1u << 18)
+
+struct reading {
+	uint64_t time_ns;
+	double value;
+	const char *reason;
+	uint32_t position; /* in the selection */
+	enum perfloom_quality quality;
+};
+
+struct column {
+	struct pl_reading_entry entry; /* as last put out */
+	const char *reason;
+	bool ever_known, reported;
+};
+
+struct poller {
+	struct pl_source source;
+	struct perfloom_session *session;
+	struct column *columns;
+	size_t nr_columns;
+	GArray *taken; /* by the reader, which has passed on those before @next */
+	size_t next;
+
+	/* The thread's, while it runs. */
+	struct perfloom_monitor *monitor;
+	struct perfloom_counter_value *values;
+	int64_t boottime_offset;
+	gint64 interval_us;
+	pthread_t thread;
+	bool running;
+
+	GMutex lock;
+	GCond wake;
+	bool stopping;
+	GArray *waiting;
+	uint64_t dropped;
+};
+
+/* The time is read under the lock, so that a drain never gets readings below its last watermark. */
+static void queue_readings(struct poller *self, uint64_t latest_ns)
+{
+	uint64_t time_ns = pl_clock_ns(CLOCK_BOOTTIME) - (uint64_t)self->boottime_offset;
+
+	if (self->waiting->len >= MAX_WAITING) {
+		g_array_remove_range(self->waiting, 0, MAX_WAITING / 2);
+		self->dropped += MAX_WAITING / 2;
+	}
+	for (uint32_t i = 0; i < self->nr_columns; i++) {
+		const struct perfloom_counter_value *value = &self->values[i];
+		struct reading reading = { MIN(time_ns, latest_ns), value->value, value->reason, i,
+					   value->quality };
+
+		g_array_append_val(self->waiting, reading);
+	}
+}
+
+static void poll_once(struct poller *self, uint64_t latest_ns)
+{
+	perfloom_monitor_poll(self->monitor);
+	for (size_t i = 0; i < self->nr_columns; i++)
+		self->values[i] = pl_tally_latest(&self->monitor->tallies[i]);
+	g_mutex_lock(&self->lock);
+	queue_readings(self, latest_ns);
+	g_mutex_unlock(&self->lock);
+}
+
+static bool sleep_until(struct poller *self, gint64 due_us)
+{
+	bool goes_on;
+
+	g_mutex_lock(&self->lock);
+	while (!self->stopping && g_cond_wait_until(&self->wake, &self->lock, due_us))
+		;
+	goes_on = !self->stopping;
+	g_mutex_unlock(&self->lock);
+	return goes_on;
+}
+
+static void *poll_at_intervals(void *data)
+{
+	struct poller *self = data;
+	gint64 due_us = g_get_monotonic_time() + self->interval_us;
+
+	while (sleep_until(self, due_us)) {
+		gint64 late_us;
+
+		poll_once(self, PL_NEVER);
+		late_us = g_get_monotonic_time() - due_us;
+		due_us += (late_us / self->interval_us + 1) * self->interval_us;
+	}
+	return NULL;
+}
+
+static void stop_thread(struct poller *self)
+{
+	if (!self->running)
+		return;
+	g_mutex_lock(&self->lock);
+	self->stopping = true;
+	g_cond_signal(&self->wake);
+	g_mutex_unlock(&self->lock);
+	pthread_join(self->thread, NULL);
+	self->running = false;
+}
+
+static void begin(struct pl_source *source, struct pl_timeline *timeline)
+{
+	struct poller *self = (struct poller *)source;
+
+	if (timeline->last_drain && self->running) {
+		stop_thread(self);
+		poll_once(self, self->session->status.now.boottime_ns);
+	}
+	g_array_remove_range(self->taken, 0, self->next);
+	self->next = 0;
+	g_mutex_lock(&self->lock);
+	g_array_append_vals(self->taken, self->waiting->data, self->waiting->len);
+	g_array_set_size(self->waiting, 0);
+	g_mutex_unlock(&self->lock);
+}
+
+/* That a value is unknown is said once, not at each poll. */
+static void put_out(struct poller *self, struct pl_timeline *timeline,
+		    const struct reading *reading)
+{
+	struct column *column = &self->columns[reading->position];
+	bool known = pl_quality_is_known(reading->quality);
+	bool news = known || reading->quality != column->entry.quality;
+
+	column->ever_known |= known;
+	column->reason = reading->reason;
+	column->entry.value = reading->value;
+	column->entry.quality = reading->quality;
+	if (news)
+		pl_reading_output(timeline, &column->entry);
+}
+
+static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, uint64_t until)
+{
+	struct poller *self = (struct poller *)source;
+
+	for (; self->next < self->taken->len; self->next++) {
+		const struct reading *reading = &g_array_index(self->taken, struct reading,
+							       self->next);
+
+		if (reading->time_ns > until)
+			return reading->time_ns;
+		pl_timeline_reach(timeline, reading->time_ns);
+		put_out(self, timeline, reading);
+	}
+	return PL_NEVER;
+}
+
+/* A counter that is not counted now may be later, so only the end settles that. */
+static void end(struct pl_source *source, struct pl_timeline *timeline, uint64_t time)
+{
+	struct poller *self = (struct poller *)source;
+	uint64_t dropped;
+
+	g_mutex_lock(&self->lock);
+	dropped = self->dropped;
+	self->dropped = 0;
+	g_mutex_unlock(&self->lock);
+	if (dropped)
+		pl_output_loss(&timeline->output, time, PERFLOOM_LOSS_COUNTED, "counters",
+			       PERFLOOM_CPU_NONE, dropped);
+
+	for (struct column *column = self->columns; column < self->columns + self->nr_columns;
+	     column++) {
+		if (column->ever_known || column->reported ||
+		    (column->entry.quality < PERFLOOM_QUALITY_DENIED && !timeline->last_drain))
+			continue;
+		column->reported = true;
+		pl_session_omit(self->session, "the counter %s: %s", column->entry.name,
+				column->reason ?: "its source gave no value");
+	}
+}
+
+static void destroy(struct pl_source *source)
+{
+	struct poller *self = (struct poller *)source;
+
+	stop_thread(self);
+	g_mutex_clear(&self->lock);
+	g_cond_clear(&self->wake);
+	g_array_unref(self->waiting);
+	g_array_unref(self->taken);
+	g_free(self->values);
+	g_free(self->columns);
+	g_free(self);
+}
+
+static struct column describe(const struct perfloom_monitor *monitor, size_t position)
+{
+	const struct perfloom_counter_info *info =
+		&pl_counter_at(monitor->source, pl_monitor_selected(monitor, position))->info;
+	struct pl_reading_entry entry = {
+		.name = info->name,
+		.unit = info->unit,
+		.source = pl_group_at(monitor->source, info->group)->info.source,
+		.cumulative = info->kind == PERFLOOM_COUNTER_CUMULATIVE,
+	};
+
+	return (struct column){ .entry = entry };
+}
+
+/* Signals are for the caller's threads, whose sleeps they are meant to cut short. */
+static int start_thread(struct poller *self)
+{
+	sigset_t all, before;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(&self->thread, NULL, poll_at_intervals, self);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	self->running = !error;
+	return error ? pl_error(-error, "cannot start a thread: %s", g_strerror(error)) : 0;
+}
+
+int pl_poller_start(struct perfloom_session *session, struct perfloom_monitor *monitor,
+		    uint32_t interval_ms)
+{
+	static const struct pl_source_operations operations = { begin, advance, end, destroy };
+	struct poller *self = g_new0(struct poller, 1);
+	int error;
+
+	self->source.operations = &operations;
+	self->session = session;
+	self->monitor = monitor;
+	self->nr_columns = perfloom_monitor_result_count(monitor);
+	self->columns = g_new(struct column, self->nr_columns);
+	for (size_t i = 0; i < self->nr_columns; i++)
+		self->columns[i] = describe(monitor, i);
+	self->values = g_new(struct perfloom_counter_value, self->nr_columns);
+	self->taken = g_array_new(false, false, sizeof(struct reading));
+	self->waiting = g_array_new(false, false, sizeof(struct reading));
+	self->boottime_offset = pl_boottime_offset();
+	self->interval_us = (gint64)interval_ms * 1000;
+	g_mutex_init(&self->lock);
+	g_cond_init(&self->wake);
+
+	error = start_thread(self);
+	if (error)
+		destroy(&self->source);
+	else
+		g_ptr_array_add(session->sources, self);
+	return error;
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A CPU's PMU: in the arm64 guest, QEMU's under the kernel's own driver. */
+#include <kselftest_harness.h>
+#include <perfloom.h>
+#include <pthread.h>
+
+#include "counted_run.h"
+#include "counting.h"
+#include "known_work.h"
+#include "scenario.h"
+#include "shell.h"
+
+#define LOOP 10000000
+/* QEMU's counters also take in what the other CPU runs meanwhile, such as the recorder. */
+#define MOST_OF_A_LOOP (1.1 * LOOP)
+#define USER_ACCESS "/proc/sys/kernel/perf_user_access"
+/* Ten spellings of one event, for a PMU with six counters. */
+#define TOO_MANY "r8,r08,r008,r0008,r00008,r8:uk,r08:uk,r008:uk,r0008:uk,r00008:uk"
+
+static struct counting count_loop(const char *source, enum perfloom_monitor_scope scope,
+				  const char *names, uint64_t length)
+{
+	struct counting counting = counting_begin(open_source(source, NULL), scope, names);
+
+	run_instructions(length);
+	counting_end(&counting);
+	return counting;
+}
+
+TEST(the_module_counts_a_known_loop_as_perf_does)
+{
+	static const char names[] = "instructions:u,cycles,inst_retired,r08";
+	struct counting ours = count_loop("module", PERFLOOM_MONITOR_THREAD, names, LOOP);
+	struct counting perfs = count_loop("perf", PERFLOOM_MONITOR_THREAD, names, LOOP);
+
+	for (int i = 0; i < 4; i++) {
+		EXPECT_EQ(PERFLOOM_QUALITY_EXACT, ours.values[i].quality);
+		EXPECT_WITHIN(LOOP, ours.values[i].value, LOOP / 100.0);
+		EXPECT_WITHIN(perfs.values[i].value, ours.values[i].value, LOOP / 100.0);
+	}
+}
+
+TEST(the_module_counts_on_every_cpu)
+{
+	struct counting counting = counting_begin(open_source("module", NULL),
+						  PERFLOOM_MONITOR_SYSTEM, "instructions:u");
+
+	run_instructions(LOOP);
+	change_cpu();
+	run_instructions(LOOP);
+	counting_end(&counting);
+	EXPECT_WITHIN(2 * LOOP, counting.values[0].value, LOOP / 50.0);
+}
+
+TEST(too_many_events_take_turns_and_are_scaled)
+{
+	struct counting counting = count_loop("module", PERFLOOM_MONITOR_THREAD, TOO_MANY,
+					      10 * LOOP);
+
+	for (int i = 0; i < 10; i++) {
+		EXPECT_EQ(PERFLOOM_QUALITY_SCALED, counting.values[i].quality);
+		EXPECT_WITHIN(10 * LOOP, counting.values[i].value, LOOP / 2.0);
+	}
+}
+
+TEST(a_plain_user_counts_user_space_with_perf_locked)
+{
+	const struct shell_result *ran = shell(
+		"su user1 -c 'tracectl stat -e instructions,instructions:k,cs -o - -- "
+		"/build/selftests/programs/counted loop 10000000'; chgrp root /dev/perfloom");
+
+	EXPECT_TRUE(g_regex_match_simple("10,\\d{3},\\d{3}  instructions +user space only\n"
+					 " +denied  instructions:k .*\n +\\d+  cs\n",
+					 ran->out, 0, 0))
+	TH_LOG("%s%s", ran->out, ran->err);
+}
+
+static void *loop_twice(void *unused)
+{
+	PERFLOOM_SCOPE("loops");
+
+	run_instructions(LOOP / 2);
+	change_cpu();
+	run_instructions(LOOP / 2);
+	return unused;
+}
+
+SCENARIO(competing_loops)
+{
+	pthread_t threads[3];
+
+	for (int i = 0; i < 3; i++)
+		REQUIRE(!pthread_create(&threads[i], NULL, loop_twice, NULL));
+	for (int i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+}
+
+SCENARIO(empty_regions)
+{
+	for (int i = 0; i < 10; i++) {
+		PERFLOOM_SCOPE("empty");
+	}
+	if (!fork())
+		_exit(loop_twice(NULL) != NULL);
+	wait(NULL);
+}
+
+FIXTURE(way){};
+
+FIXTURE_VARIANT(way)
+{
+	const char *user_access;
+	enum perfloom_backend backend;
+};
+
+FIXTURE_VARIANT_ADD(way, module){ "0", PERFLOOM_BACKEND_MODULE };
+FIXTURE_VARIANT_ADD(way, perf){ "0", PERFLOOM_BACKEND_PORTABLE };
+FIXTURE_VARIANT_ADD(way, user_space){ "1", PERFLOOM_BACKEND_MODULE };
+FIXTURE_VARIANT_ADD(way, portable_user_space){ "1", PERFLOOM_BACKEND_PORTABLE };
+
+FIXTURE_SETUP(way)
+{
+	put_file(USER_ACCESS, variant->user_access);
+}
+
+FIXTURE_TEARDOWN(way)
+{
+	put_file(USER_ACCESS, "0");
+}
+
+TEST_F(way, regions_count_across_preemption_and_migration)
+{
+	auto_run *run = count_scenario("competing_loops", "instructions:u,cycles:u",
+				       variant->backend);
+
+	EXPECT_SERIES(run, "loops instructions:u", 3, 0.99 * LOOP, MOST_OF_A_LOOP);
+	EXPECT_SERIES(run, "loops cycles:u", 3, 0.99 * LOOP, MOST_OF_A_LOOP);
+}
+
+TEST_F(way, the_kernel_is_entered_only_where_it_must_be)
+{
+	auto_run *run = count_scenario("empty_regions", "instructions:k,instructions:u",
+				       variant->backend);
+
+	EXPECT_EQ(*variant->user_access == '1', series_of(run, "empty instructions:k").min == 0);
+	EXPECT_SERIES(run, "loops instructions:u", 1, 0.99 * LOOP, MOST_OF_A_LOOP);
+}
+
+TEST_F(way, what_does_not_fit_the_pmu_is_not_counted)
+{
+	auto_run *run = count_scenario("empty_regions", TOO_MANY, variant->backend);
+
+	EXPECT_SERIES(run, "empty r8", 10, 1, LOOP);
+	EXPECT_EQ(10, series_of(run, "empty r00008:uk").unknown);
+	EXPECT_NE(NULL, strstr(run->omissions, "for want of a hardware counter"));
+}
+
+TEST_HARNESS_MAIN
