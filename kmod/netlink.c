@@ -128,8 +128,7 @@ static void send_notices(struct work_struct *work)
 	struct net *net;
 
 	down_read(&net_rwsem);
-	for_each_net(net)
-	{
+	for_each_net(net) {
 		struct sk_buff *message;
 		void *header;
 

@@ -71,7 +71,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(uint64_t count);
-	} kinds[] = { { "scope", scopes }, { "push", pushes }, { "entry", entries }, { "work", work } };
+	} kinds[] = { { "scope", scopes },
+		      { "push", pushes },
+		      { "entry", entries },
+		      { "work", work } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(kinds) / sizeof(*kinds); i++) {
 		uint64_t count = strtoull(argv[2], NULL, 10);
