@@ -24,7 +24,7 @@ static void compute(unsigned int rounds)
 	volatile unsigned int sum = 0;
 
 	for (unsigned int i = 0; i < rounds; i++)
-		sum += i;
+		sum = sum + i;
 }
 
 static void flush(void)

@@ -17,7 +17,7 @@ static void copy_cut(char *to, size_t size, const char *text)
 {
 	size_t length = text ? strnlen(text, size) : 0;
 
-	if (length == size) {
+	if (text && length == size) {
 		do
 			length--;
 		while (length > size - 4 && (text[length] & 0xc0) == 0x80);
