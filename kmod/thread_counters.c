@@ -59,9 +59,10 @@ long pl_thread_counters_set(struct pl_session *session, const void __user *argum
 		err = -ESHUTDOWN;
 	if (!err && session->thread_counters)
 		err = -EBUSY;
-	/* Pairs with the acquire in find_session(). */
-	if (!err)
+	if (!err) {
+		/* Pairs with the acquire in find_session(). */
 		smp_store_release(&session->thread_counters, counters);
+	}
 	mutex_unlock(&session->stop_lock);
 
 	if (err)
