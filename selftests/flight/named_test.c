@@ -41,7 +41,7 @@ TEST_F(flight, a_running_program_is_picked_up_and_let_go_again_and_again)
 		auto_observer *seen = NULL;
 
 		await_rounds();
-		ASSERT_EQ(0u, scenario_counters()[LISTENING]);
+		ASSERT_EQ(0u, (uint64_t)scenario_counters()[LISTENING]);
 		ASSERT_FALSE(maps_a_domain(pid));
 
 		session = start(FLIGHT_WITH(.name = "again", .system = round % 2));
@@ -70,7 +70,7 @@ TEST_F(flight, record_attaches_by_pid_and_to_all)
 		      "grep -c '\"count\":[1-9].*\"blocked_ns\":[1-9]'; done",
 		      "1\n1\n");
 	await_rounds();
-	EXPECT_EQ(0u, scenario_counters()[LISTENING]);
+	EXPECT_EQ(0u, (uint64_t)scenario_counters()[LISTENING]);
 	scenario_counters()[FINISH] = 1;
 	EXPECT_EQ(0, reap(pid));
 }
