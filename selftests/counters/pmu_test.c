@@ -66,8 +66,9 @@ TEST(too_many_events_take_turns_and_are_scaled)
 TEST(a_plain_user_counts_user_space_with_perf_locked)
 {
 	const struct shell_result *ran = shell(
+		"chmod 666 /dev/perfloom; "
 		"su user1 -c 'tracectl stat -e instructions,instructions:k,cs -o - -- "
-		"/build/selftests/programs/counted loop 10000000'; chgrp root /dev/perfloom");
+		"/build/selftests/programs/counted loop 10000000'; chmod 660 /dev/perfloom");
 
 	EXPECT_TRUE(g_regex_match_simple("10,\\d{3},\\d{3}  instructions +user space only\n"
 					 " +denied  instructions:k .*\n +\\d+  cs\n",
