@@ -11,7 +11,7 @@
 #include "shell.h"
 
 #define LOOP 10000000
-/* QEMU's counters also take in what the other CPU runs meanwhile, such as the recorder. */
+/* QEMU's counters also take in what the other CPU runs meanwhile, such as its ticks. */
 #define MOST_OF_A_LOOP (1.1 * LOOP)
 #define USER_ACCESS "/proc/sys/kernel/perf_user_access"
 /* Ten spellings of one event, for a PMU with six counters. */
@@ -76,24 +76,47 @@ TEST(a_plain_user_counts_user_space_with_perf_locked)
 	TH_LOG("%s%s", ran->out, ran->err);
 }
 
+static pthread_barrier_t together;
+
+static void move_together(int cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	pthread_barrier_wait(&together);
+	REQUIRE(!sched_setaffinity(0, sizeof(only), &only));
+	pthread_barrier_wait(&together);
+}
+
 static void *loop_twice(void *unused)
 {
+	move_together(0);
 	PERFLOOM_SCOPE("loops");
 
 	run_instructions(LOOP / 2);
-	change_cpu();
+	move_together(1);
 	run_instructions(LOOP / 2);
 	return unused;
+}
+
+/* QEMU's counters take in what the other CPU runs meanwhile, so that one is kept idle. */
+static void begin_loops(unsigned int threads)
+{
+	pthread_barrier_init(&together, NULL, threads);
+	kill(getppid(), SIGSTOP);
 }
 
 SCENARIO(competing_loops)
 {
 	pthread_t threads[3];
 
+	begin_loops(3);
 	for (int i = 0; i < 3; i++)
 		REQUIRE(!pthread_create(&threads[i], NULL, loop_twice, NULL));
 	for (int i = 0; i < 3; i++)
 		pthread_join(threads[i], NULL);
+	kill(getppid(), SIGCONT);
 }
 
 SCENARIO(empty_regions)
@@ -101,9 +124,11 @@ SCENARIO(empty_regions)
 	for (int i = 0; i < 10; i++) {
 		PERFLOOM_SCOPE("empty");
 	}
+	begin_loops(1);
 	if (!fork())
 		_exit(loop_twice(NULL) != NULL);
 	wait(NULL);
+	kill(getppid(), SIGCONT);
 }
 
 FIXTURE(way){};

@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 #include <perfloom.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -258,6 +259,8 @@ SCENARIO(short_threads)
 {
 	long before_kib = resident_kib();
 
+	/* Else each stack may get a huge page. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	for (unsigned int i = 0; i < scaled(100000); i += 20) {
 		pthread_t threads[20];
 

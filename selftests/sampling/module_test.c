@@ -22,7 +22,9 @@ static int become_user(void)
 {
 	const gid_t group = PERFLOOM_GROUP;
 
-	return setgroups(1, &group) || setgid(USER1) || setuid(USER1) || prctl(PR_SET_DUMPABLE, 1);
+	/* As the udev rule does. */
+	return chown(PERFLOOM_CONTROL_DEVICE, 0, group) || setgroups(1, &group) || setgid(USER1) ||
+	       setuid(USER1) || prctl(PR_SET_DUMPABLE, 1);
 }
 
 /* Returns once the program has stopped itself. */
