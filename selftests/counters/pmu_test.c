@@ -11,8 +11,8 @@
 #include "shell.h"
 
 #define LOOP 10000000
-/* QEMU's counters also take in what the other CPU runs meanwhile, such as its ticks. */
-#define MOST_OF_A_LOOP (1.1 * LOOP)
+/* QEMU's counters also take in what the other CPU runs meanwhile, such as kernel threads. */
+#define MOST_OF_A_LOOP (1.5 * LOOP)
 #define USER_ACCESS "/proc/sys/kernel/perf_user_access"
 /* Ten spellings of one event, for a PMU with six counters. */
 #define TOO_MANY "r8,r08,r008,r0008,r00008,r8:uk,r08:uk,r008:uk,r0008:uk,r00008:uk"
@@ -161,6 +161,7 @@ TEST_F(way, regions_count_across_preemption_and_migration)
 
 	EXPECT_SERIES(run, "loops instructions:u", 3, 0.99 * LOOP, MOST_OF_A_LOOP);
 	EXPECT_SERIES(run, "loops cycles:u", 3, 0.99 * LOOP, MOST_OF_A_LOOP);
+	EXPECT_LT(series_of(run, "loops instructions:u").min, 1.1 * LOOP);
 }
 
 TEST_F(way, the_kernel_is_entered_only_where_it_must_be)

@@ -27,6 +27,11 @@ FIXTURE_VARIANT_ADD(sampling, portable){ PERFLOOM_BACKEND_PORTABLE };
 
 FIXTURE_SETUP(sampling)
 {
+	cpu_set_t first = { { 1 } };
+
+	/* Where the clock counts instructions, one CPU's time passes while the other runs. */
+	if (!g_strcmp0(getenv("PERFLOOM_TEST_GUEST"), "arm64-6.12"))
+		sched_setaffinity(0, sizeof(first), &first);
 	self->profile = (struct profile){ 0 };
 }
 
@@ -92,11 +97,13 @@ TEST_F(sampling, late_libraries_signals_forks_and_threads_are_followed)
 	SAMPLE("sampled 60 plugin signal fork clocks thread");
 	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;plugin;plugin_run;engine::Worker<int>::crunch;"));
 	EXPECT_LE(ENOUGH, RUNNING("*;main;interrupted;*;handler;inner;"));
-	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;forked;inner;"));
-	EXPECT_LE(ENOUGH, RUNNING("*;worker;inner;"));
+	/* A child's outer frames can be on a page that it has not touched, and that cannot be copied. */
+	EXPECT_LE(ENOUGH, RUNNING("*;forked;inner;*"));
+	EXPECT_LE(ENOUGH, RUNNING("*;worker;inner;*"));
 	EXPECT_EQ(0, RUNNING("*[truncated]*;worker;inner;"));
-	/* Through the vDSO. */
-	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;clocks;clock_gettime;?*"));
+	/* Through the vDSO. That of arm64 has no unwind tables, which hides its direct caller. */
+	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;clocks;clock_gettime;?*") +
+				  RUNNING(";_start;*;main;clocks;__kernel_clock_gettime;"));
 }
 
 TEST_F(sampling, processes_that_are_long_gone_have_names)
@@ -150,7 +157,7 @@ TEST_F(sampling, kernel_frames_follow_the_programs)
 	ASSERT_EQ(0, profile_finish(&self->profile));
 	EXPECT_LE(3, RUNNING(";_start;*;main;faults;*;handle_mm_fault_[k];*"));
 	EXPECT_EQ(0, RUNNING("*;pl_stack_*"));
-	EXPECT_EQ(1, BLOCKING("*;nap;usleep;*;do_nanosleep_[k];schedule_[k];"));
+	EXPECT_EQ(1, BLOCKING("*;nap;usleep;*;do_nanosleep_[k];schedule_[k];*"));
 
 	SAMPLE("sampled 60 faults");
 	EXPECT_LE(ENOUGH, RUNNING("*;main;faults;*[kernel];"));

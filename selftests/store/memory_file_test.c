@@ -13,7 +13,8 @@
 asm(".pushsection .rodata\n"
     "frozen_file: .incbin \"selftests/store/memory_codec_1.loom\"\n"
     "frozen_file_end: .popsection");
-extern const char frozen_file[], frozen_file_end[];
+extern const char frozen_file[] __attribute__((visibility("hidden")));
+extern const char frozen_file_end[] __attribute__((visibility("hidden")));
 
 static const struct {
 	const char *name;
