@@ -240,6 +240,13 @@ static long resident_kib(void)
 	return usage.ru_maxrss;
 }
 
+/* The module maps all of the rings at once. */
+static long attached_kib(void)
+{
+	perfloom_init();
+	return resident_kib();
+}
+
 /* The rings are touched as time passes, and a sanitizer keeps much about each thread. */
 static void require_flat_memory(long before_kib)
 {
@@ -257,7 +264,7 @@ static void *live_briefly(void *unused)
 
 SCENARIO(short_threads)
 {
-	long before_kib = resident_kib();
+	long before_kib = attached_kib();
 
 	/* Else each stack may get a huge page. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
@@ -288,7 +295,7 @@ TEST(short_threads_cost_no_memory_and_each_is_its_own)
 
 SCENARIO(distinct_names)
 {
-	long before_kib = resident_kib();
+	long before_kib = attached_kib();
 
 	for (unsigned int i = 0, count = scaled(1000000); i < count; i++) {
 		char name[32];
