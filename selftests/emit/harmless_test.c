@@ -240,20 +240,12 @@ static long resident_kib(void)
 	return usage.ru_maxrss;
 }
 
-/* The module maps all of the rings at once. */
-static long attached_kib(void)
-{
-	perfloom_init();
-	return resident_kib();
-}
-
-/* The rings are touched as time passes, and a sanitizer keeps much about each thread. */
+/* The rings are touched as time passes. A run that is scaled down is too short to show a leak. */
 static void require_flat_memory(long before_kib)
 {
 	long rings_kib = 1024 * (sysconf(_SC_NPROCESSORS_CONF) + 2);
 
-	REQUIRE(getenv("PERFLOOM_TEST_SANITIZED") ||
-		resident_kib() - before_kib < rings_kib + 1024);
+	REQUIRE(scaled(1000) < 1000 || resident_kib() - before_kib < rings_kib + 1024);
 }
 
 static void *live_briefly(void *unused)
@@ -264,7 +256,7 @@ static void *live_briefly(void *unused)
 
 SCENARIO(short_threads)
 {
-	long before_kib = attached_kib();
+	long before_kib = resident_kib();
 
 	/* Else each stack may get a huge page. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
@@ -295,7 +287,7 @@ TEST(short_threads_cost_no_memory_and_each_is_its_own)
 
 SCENARIO(distinct_names)
 {
-	long before_kib = attached_kib();
+	long before_kib = resident_kib();
 
 	for (unsigned int i = 0, count = scaled(1000000); i < count; i++) {
 		char name[32];
