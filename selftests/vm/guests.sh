@@ -35,7 +35,7 @@ select_guest() {
 	x86-6.1) select_x86 && flavour=amd64 clock=clocksource=hpet ;;
 	x86-6.12) select_x86 && flavour=6.12-amd64 clock=tsc=reliable ;;
 	x86-6.12-rt) select_x86 && flavour=6.12-rt-amd64 clock=tsc=reliable ;;
-	x86-debug) select_x86 && flavour=debug clock=tsc=reliable debian_modules= ;;
+	x86-debug) select_x86 && flavour=debug clock=tsc=reliable ;;
 	arm64-6.12) select_arm64 && flavour=6.12-cloud-arm64 clock= ;;
 	*) die "no guest is named '$1': choose x86-6.1, x86-6.12, x86-6.12-rt, x86-debug or arm64-6.12" ;;
 	esac
