@@ -190,6 +190,24 @@ TEST_F(commands, a_blocking_stack_shows_the_program_rather_than_the_scheduler)
 		      "    blocked at ... > c > d > e > f > g > ... > futex_wait_[k]\n");
 }
 
+TEST_F(commands, a_blocking_stack_prefers_functions_that_have_names)
+{
+	synthetic_write("stack.loom", "0 a begin r\n"
+				      "1 a blocking a/b/c/d/l+0x1/l+0x2/l+0x3/e/l+0x4/l+0x5\n"
+				      "1 a sleep\n"
+				      "90 a run\n"
+				      "91 a end\n"
+				      "92 a begin stripped\n"
+				      "93 a blocking a/p+0x1/p+0x2/p+0x3/p+0x4/read\n"
+				      "93 a sleep\n"
+				      "190 a run\n"
+				      "191 a end\n");
+	EXPECT_PRINTS("tracectl explain stack.loom r | grep 'blocked at'",
+		      "    blocked at a > b > c > d > ... > e > ...\n");
+	EXPECT_PRINTS("tracectl explain stack.loom stripped | grep 'blocked at'",
+		      "    blocked at ... > p+0x1 > p+0x2 > p+0x3 > p+0x4 > read\n");
+}
+
 TEST_F(commands, a_sampled_program_shows_where_it_ran)
 {
 	shell("tracectl record --sample 1000 -o run.loom -- " BUILD_DIR

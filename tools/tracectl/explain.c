@@ -9,6 +9,7 @@
 #define SHOWN_PARTS 3
 #define SHOWN_FRAMES 5
 #define KERNEL_SUFFIX "_[k]"
+#define UNNAMED_MARK "+0x"
 /* What took less than this part of an instance is not worth a line. */
 #define MINOR_DIVISOR 50
 
@@ -93,23 +94,38 @@ static void print_arguments(const struct perfloom_instance *instance)
 	print_items("arguments", line);
 }
 
+/* Marks the innermost of the program's functions, passing over unnamed ones if names abound. */
+static void choose_frames(char **functions, size_t count, bool *shown)
+{
+	size_t named = 0, left = SHOWN_FRAMES;
+
+	for (size_t i = 0; i < count; i++)
+		named += !strstr(functions[i], UNNAMED_MARK);
+	for (size_t i = count; i-- && left;) {
+		shown[i] = named < SHOWN_FRAMES || !strstr(functions[i], UNNAMED_MARK);
+		left -= shown[i];
+	}
+}
+
 /* The program's innermost functions, then the kernel's function that called the scheduler. */
 static void print_stack(const char *stack, int indent)
 {
 	g_auto(GStrv) functions = g_strsplit(stack ?: "", "\n", -1);
 	g_autoptr(GString) path = g_string_new(NULL);
 	size_t count = g_strv_length(functions), own = 0;
+	g_autofree bool *shown = g_new0(bool, count);
 
 	while (own < count && !g_str_has_suffix(functions[own], KERNEL_SUFFIX))
 		own++;
 	while (count > own + 1 && strstr(functions[count - 1], "schedule"))
 		count--;
+	choose_frames(functions, own, shown);
+	if (count > own)
+		shown[count - 1] = true;
 	for (size_t i = 0; i < count; i++) {
-		bool shown = i < own ? own - i <= SHOWN_FRAMES : i == count - 1;
-
-		if (shown || i == 0 || i == own)
+		if (shown[i] || i == 0 || shown[i - 1])
 			g_string_append_printf(path, "%s%s", i ? " > " : "",
-					       shown ? functions[i] : "...");
+					       shown[i] ? functions[i] : "...");
 	}
 	if (count)
 		print_line(stdout, "%*sblocked at %s", indent, "", path->str);
