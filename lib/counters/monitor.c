@@ -222,6 +222,7 @@ static int open_share(struct share *share, const struct perfloom_monitor_options
 int perfloom_monitor_begin(struct perfloom_monitor *monitor)
 {
 	struct perfloom_monitor_options target = monitor->options;
+	uint64_t now_ns;
 
 	if (is_counting(monitor))
 		return pl_error(-EALREADY, "the monitor has already begun");
@@ -240,7 +241,9 @@ int perfloom_monitor_begin(struct perfloom_monitor *monitor)
 		}
 	}
 	monitor->state = PL_MONITOR_BEGUN;
-	monitor->read_at_ns = pl_monotonic_ns();
+	now_ns = pl_monotonic_ns();
+	for (size_t i = 0; i < monitor->selection->len; i++)
+		monitor->tallies[i].read_at_ns = now_ns;
 	/* Against the order of stopping, so that the first source counts the least of this. */
 	for (size_t i = monitor->shares->len; i--;) {
 		struct share *share = monitor->shares->pdata[i];
@@ -251,34 +254,59 @@ int perfloom_monitor_begin(struct perfloom_monitor *monitor)
 	return 0;
 }
 
-static void read_share(struct perfloom_monitor *monitor, struct share *share, uint64_t now_ns)
+static void choose_readings(struct perfloom_monitor *monitor, struct share *share, uint64_t now_ns,
+			    bool paced)
+{
+	memcpy(share->readings, share->opened, share->count * sizeof(*share->readings));
+	for (size_t i = 0; i < share->count; i++) {
+		uint64_t pace_ns = pl_counter_at(share->source, share->opened[i].counter)->pace_ns;
+		struct pl_tally *tally = &monitor->tallies[share->positions[i]];
+
+		tally->passed_over = paced && now_ns - tally->read_at_ns < pace_ns;
+		if (tally->passed_over)
+			share->readings[i].quality = PERFLOOM_QUALITY_NOT_COUNTED;
+	}
+}
+
+static void read_share(struct perfloom_monitor *monitor, struct share *share, uint64_t now_ns,
+		       bool paced)
 {
 	int error = 0;
 
-	memcpy(share->readings, share->opened, share->count * sizeof(*share->readings));
+	choose_readings(monitor, share, now_ns, paced);
 	if (share->open)
 		error = share->source->ops.read(share->state, share->readings, share->count);
 	if (error < 0)
 		fail_all(share, share->readings, error);
 	for (size_t i = 0; i < share->count; i++) {
 		bool refused = !pl_quality_is_known(share->opened[i].quality);
+		struct pl_tally *tally = &monitor->tallies[share->positions[i]];
 
-		pl_tally_add(&monitor->tallies[share->positions[i]],
-			     refused ? &share->opened[i] : &share->readings[i],
-			     now_ns - monitor->read_at_ns);
+		if (!tally->passed_over)
+			pl_tally_add(tally, refused ? &share->opened[i] : &share->readings[i],
+				     now_ns);
 	}
+}
+
+static void read_shares(struct perfloom_monitor *monitor, bool paced)
+{
+	uint64_t now_ns = pl_monotonic_ns();
+
+	for (size_t i = 0; i < monitor->shares->len; i++)
+		read_share(monitor, monitor->shares->pdata[i], now_ns, paced);
+	monitor->state = PL_MONITOR_POLLED;
+}
+
+void pl_monitor_poll_due(struct perfloom_monitor *monitor)
+{
+	read_shares(monitor, monitor->state == PL_MONITOR_POLLED);
 }
 
 int perfloom_monitor_poll(struct perfloom_monitor *monitor)
 {
-	uint64_t now_ns = pl_monotonic_ns();
-
 	if (!is_counting(monitor))
 		return pl_error(-EBADFD, "the monitor has not begun");
-	for (size_t i = 0; i < monitor->shares->len; i++)
-		read_share(monitor, monitor->shares->pdata[i], now_ns);
-	monitor->read_at_ns = now_ns;
-	monitor->state = PL_MONITOR_POLLED;
+	read_shares(monitor, false);
 	return 0;
 }
 
@@ -302,7 +330,7 @@ bool perfloom_monitor_ready(struct perfloom_monitor *monitor)
 
 		if (share->open && ops->ready && !ops->ready(share->state))
 			continue;
-		read_share(monitor, share, pl_monotonic_ns());
+		read_share(monitor, share, pl_monotonic_ns(), false);
 		g_ptr_array_remove_index(monitor->shares, i);
 	}
 	if (!monitor->shares->len)

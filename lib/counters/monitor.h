@@ -20,8 +20,10 @@ struct perfloom_monitor {
 	GArray *selection; /* counter numbers */
 	struct pl_tally *tallies; /* in the same order */
 	GPtrArray *shares; /* each source's part of the selection, from begin until ready */
-	uint64_t read_at_ns;
 };
+
+/* Like perfloom_monitor_poll(), but it leaves out the counters whose pace has not come round. */
+void pl_monitor_poll_due(struct perfloom_monitor *monitor);
 
 static inline uint32_t pl_monitor_selected(const struct perfloom_monitor *monitor, size_t position)
 {

@@ -2,6 +2,7 @@
 /* NVIDIA GPUs, through the NVML library that comes with their driver. */
 #include <dlfcn.h>
 
+#include "common/units.h"
 #include "counters/nvml_abi.h"
 #include "counters/source.h"
 
@@ -44,6 +45,17 @@ enum query {
 	GPM
 };
 
+/*
+ * The driver renews most figures ten times a second, and spins for some milliseconds to tell the
+ * energy.
+ */
+static uint64_t pace_of(enum query query)
+{
+	if (query == MEMORY_USED || query == CLOCK)
+		return 0;
+	return query == ENERGY || query == MEMORY_TOTAL ? PL_NS_PER_SECOND : GPM_WINDOW_NS;
+}
+
 #define PERCENT "%", PERFLOOM_COUNTER_PERCENTAGE
 
 static const struct metric {
@@ -63,7 +75,8 @@ static const struct metric {
 	{ CLOCK, PL_NVML_CLOCK_SM, "sm-frequency", "SM clock", "MHz", PERFLOOM_COUNTER_U32 },
 	{ CLOCK, PL_NVML_CLOCK_MEMORY, "memory-frequency", "Memory clock", "MHz",
 	  PERFLOOM_COUNTER_U32 },
-	{ POWER, 0, "power", "Power drawn", "W", PERFLOOM_COUNTER_FLOAT },
+	{ POWER, 0, "power", "Power drawn; from Ampere on, the mean over a second", "W",
+	  PERFLOOM_COUNTER_FLOAT },
 	{ ENERGY, 0, "energy", "Energy used", "J", PERFLOOM_COUNTER_FLOAT },
 	{ TEMPERATURE, PL_NVML_TEMPERATURE_GPU, "temperature", "Temperature of the die", "C",
 	  PERFLOOM_COUNTER_FLOAT },
@@ -123,7 +136,7 @@ static int ask(const struct nvml *nvml, const struct counter *counter, double *a
 	void *device = nvml->devices->pdata[counter->device];
 	const struct metric *metric = counter->metric;
 	struct pl_nvml_utilization utilization = { 0 };
-	struct pl_nvml_memory memory = { 0 };
+	struct pl_nvml_memory memory = { .version = PL_NVML_MEMORY_VERSION };
 	unsigned long long energy = 0;
 	unsigned int number = 0;
 	int status;
@@ -334,7 +347,8 @@ static void list_device(struct perfloom_source *source, struct nvml *nvml, unsig
 		if (metrics[i].query == GPM && !gpm.supported)
 			continue;
 		g_array_append_val(nvml->counters, counter);
-		pl_source_add_counter(source, info);
+		pl_counter_at(source, pl_source_add_counter(source, info))->pace_ns =
+			pace_of(metrics[i].query);
 	}
 }
 
@@ -347,7 +361,7 @@ static void bind_functions(struct nvml *nvml, void *library)
 	nvml->error_text = dlsym(library, "nvmlErrorString");
 	nvml->get_name = dlsym(library, "nvmlDeviceGetName");
 	nvml->get_utilization = dlsym(library, "nvmlDeviceGetUtilizationRates");
-	nvml->get_memory = dlsym(library, "nvmlDeviceGetMemoryInfo");
+	nvml->get_memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2");
 	nvml->get_clock = dlsym(library, "nvmlDeviceGetClockInfo");
 	nvml->get_power = dlsym(library, "nvmlDeviceGetPowerUsage");
 	nvml->get_energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption");

@@ -33,9 +33,13 @@ struct pl_nvml_utilization {
 	unsigned int gpu, memory;
 };
 
+/* The first version counts what the driver reserves as used, which nvidia-smi does not. */
 struct pl_nvml_memory {
-	unsigned long long total, free, used;
+	unsigned int version;
+	unsigned long long total, reserved, free, used;
 };
+
+#define PL_NVML_MEMORY_VERSION (sizeof(struct pl_nvml_memory) | 2u << 24)
 
 struct pl_nvml_gpm_support {
 	unsigned int version, supported;
@@ -68,8 +72,10 @@ PL_SAME(PL_NVML_CLOCK_MEMORY, NVML_CLOCK_MEM);
 PL_SAME(PL_NVML_TEMPERATURE_GPU, NVML_TEMPERATURE_GPU);
 PL_SAME(sizeof(struct pl_nvml_utilization), sizeof(nvmlUtilization_t));
 PL_SAME(offsetof(struct pl_nvml_utilization, memory), offsetof(nvmlUtilization_t, memory));
-PL_SAME(sizeof(struct pl_nvml_memory), sizeof(nvmlMemory_t));
-PL_SAME(offsetof(struct pl_nvml_memory, used), offsetof(nvmlMemory_t, used));
+#ifdef nvmlMemory_v2
+PL_SAME(PL_NVML_MEMORY_VERSION, nvmlMemory_v2);
+PL_SAME(offsetof(struct pl_nvml_memory, used), offsetof(nvmlMemory_v2_t, used));
+#endif
 #ifdef NVML_GPM_SUPPORT_VERSION
 PL_SAME(PL_NVML_GPM_VERSION, NVML_GPM_SUPPORT_VERSION);
 PL_SAME(PL_NVML_GPM_VERSION, NVML_GPM_METRICS_GET_VERSION);

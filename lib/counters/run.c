@@ -61,10 +61,13 @@ static void poll_until_exit(struct run *run)
 		}
 		if (pl_launch_has_exited(&run->launch, 0))
 			return;
-		perfloom_monitor_poll(run->monitor);
-		next_poll = next_multiple(now, poll_ns);
-		if (now >= next_report)
+		if (now >= next_report) {
+			perfloom_monitor_poll(run->monitor);
 			report_interval(run, now);
+		} else {
+			pl_monitor_poll_due(run->monitor);
+		}
+		next_poll = next_multiple(now, poll_ns);
 		next_report = next_multiple(now, interval_ns);
 	}
 }

@@ -24,6 +24,8 @@ struct pl_group {
 struct pl_counter {
 	struct perfloom_counter_info info;
 	struct pl_origin origin;
+	/* For one that is slow to read or to change. Its read() passes over unknown values. */
+	uint64_t pace_ns;
 };
 
 struct pl_member {

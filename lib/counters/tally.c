@@ -20,10 +20,12 @@ static void add_to_span(struct pl_tally_span *span, const struct perfloom_counte
 }
 
 void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *reading,
-		  uint64_t since_last_ns)
+		  uint64_t now_ns)
 {
 	struct perfloom_counter_value *latest = &tally->latest;
+	double weight = (double)MAX(now_ns - tally->read_at_ns, 1);
 
+	tally->read_at_ns = now_ns;
 	*latest = *reading;
 	if (latest->reason)
 		latest->reason = g_intern_string(latest->reason);
@@ -33,8 +35,8 @@ void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *r
 		pl_value_explain(latest, PERFLOOM_QUALITY_NOT_COUNTED, "the source gave no number");
 	if (!pl_quality_is_known(latest->quality))
 		return;
-	add_to_span(&tally->total, latest, (double)MAX(since_last_ns, 1));
-	add_to_span(&tally->interval, latest, (double)MAX(since_last_ns, 1));
+	add_to_span(&tally->total, latest, weight);
+	add_to_span(&tally->interval, latest, weight);
 }
 
 void pl_value_scale(struct perfloom_counter_value *value, enum perfloom_counter_type type)

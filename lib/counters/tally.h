@@ -16,12 +16,14 @@ struct pl_tally {
 	enum perfloom_counter_type type;
 	enum perfloom_counter_kind kind;
 	struct perfloom_counter_value latest;
+	uint64_t read_at_ns; /* of @latest, or the monitor's begin */
+	bool passed_over; /* by the last poll */
 	struct pl_tally_span total, interval;
 };
 
 void pl_tally_init(struct pl_tally *tally, const struct perfloom_counter_info *info);
 void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *reading,
-		  uint64_t since_last_ns);
+		  uint64_t now_ns);
 /* These leave the value's group and counter to the caller. */
 struct perfloom_counter_value pl_tally_total(const struct pl_tally *tally);
 /* Unlike the total, this is unknown if a level's last reading failed. */

@@ -62,13 +62,13 @@ static void queue_readings(struct poller *self, uint64_t latest_ns)
 		struct reading reading = { MIN(time_ns, latest_ns), value->value, value->reason, i,
 					   value->quality };
 
-		g_array_append_val(self->waiting, reading);
+		if (!self->monitor->tallies[i].passed_over)
+			g_array_append_val(self->waiting, reading);
 	}
 }
 
-static void poll_once(struct poller *self, uint64_t latest_ns)
+static void take_readings(struct poller *self, uint64_t latest_ns)
 {
-	perfloom_monitor_poll(self->monitor);
 	for (size_t i = 0; i < self->nr_columns; i++)
 		self->values[i] = pl_tally_latest(&self->monitor->tallies[i]);
 	g_mutex_lock(&self->lock);
@@ -96,7 +96,8 @@ static void *poll_at_intervals(void *data)
 	while (sleep_until(self, due_us)) {
 		gint64 late_us;
 
-		poll_once(self, PL_NEVER);
+		pl_monitor_poll_due(self->monitor);
+		take_readings(self, PL_NEVER);
 		late_us = g_get_monotonic_time() - due_us;
 		due_us += (late_us / self->interval_us + 1) * self->interval_us;
 	}
@@ -121,7 +122,8 @@ static void begin(struct pl_source *source, struct pl_timeline *timeline)
 
 	if (timeline->last_drain && self->running) {
 		stop_thread(self);
-		poll_once(self, self->session->status.now.boottime_ns);
+		perfloom_monitor_poll(self->monitor);
+		take_readings(self, self->session->status.now.boottime_ns);
 	}
 	g_array_remove_range(self->taken, 0, self->next);
 	self->next = 0;

@@ -45,6 +45,14 @@ int nvmlDeviceGetUtilizationRates(void *device, struct pl_nvml_utilization *util
 	return device == devices ? 0 : GPU_IS_LOST;
 }
 
+int nvmlDeviceGetMemoryInfo_v2(void *device, struct pl_nvml_memory *memory)
+{
+	if (memory->version != PL_NVML_MEMORY_VERSION)
+		return INVALID_ARGUMENT;
+	*memory = (struct pl_nvml_memory){ memory->version, 8000, 500, 6500, 1000 };
+	return device == devices ? 0 : GPU_IS_LOST;
+}
+
 int nvmlDeviceGetPowerUsage(void *device, unsigned int *milliwatts)
 {
 	*milliwatts = 312500;

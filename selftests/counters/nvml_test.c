@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <kselftest_harness.h>
 
+#include "counters/monitor.h"
 #include "counting.h"
 
 static void use_stand_in(void)
@@ -50,6 +51,31 @@ TEST(each_reading_has_its_own_quality)
 	EXPECT_UNKNOWN(NOT_COUNTED, counting.values[4]);
 	EXPECT_STREQ("NVML says: GPU is lost", counting.values[4].reason);
 	EXPECT_UNKNOWN(DENIED, counting.values[5]);
+}
+
+TEST(memory_that_the_driver_reserves_is_not_in_use)
+{
+	struct counting counting = begin("nvidia0.memory-used,nvidia0.memory-total");
+
+	counting_end(&counting);
+	EXPECT_VALUE(1000, counting.values[0]);
+	EXPECT_VALUE(8000, counting.values[1]);
+}
+
+/* The stand-in's energy rises by 1.5 J each time that it is asked. */
+TEST(routine_polls_ask_for_the_energy_once_a_second)
+{
+	gint64 began = g_get_monotonic_time();
+	struct counting counting = begin("nvidia0.energy,nvidia0.memory-used");
+
+	for (int i = 0; i < 100; i++) {
+		pl_monitor_poll_due(counting.monitor);
+		EXPECT_FALSE(counting.monitor->tallies[1].passed_over);
+	}
+	counting_end(&counting);
+	EXPECT_TRUE(counting.values[0].value >= 2 * 1.5);
+	EXPECT_LE((gint64)(counting.values[0].value / 1.5),
+		  2 + (g_get_monotonic_time() - began) / G_USEC_PER_SEC);
 }
 
 TEST(gpm_samples_are_never_too_close)
