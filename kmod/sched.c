@@ -16,7 +16,7 @@
 #include "sched.h"
 #include "scope.h"
 
-/* What each CPU's interrupts are doing, as PERFLOOM_CAUSE_*, for the wake-ups that they make. */
+/* What each CPU's interrupts are doing, as PERFLOOM_FROM_*, for the wake-ups that they make. */
 static DEFINE_PER_CPU(u8, hardirq_cause);
 static DEFINE_PER_CPU(u8, softirq_cause);
 
@@ -115,7 +115,7 @@ static u32 wake_context(const struct task_struct *task)
 	else if (in_serving_softirq())
 		context = PERFLOOM_BY_SOFTIRQ | __this_cpu_read(softirq_cause);
 
-	return task->in_iowait ? (context & PERFLOOM_BY_MASK) | PERFLOOM_CAUSE_DISK : context;
+	return task->in_iowait ? (context & PERFLOOM_BY_MASK) | PERFLOOM_FROM_DISK : context;
 }
 
 static void probe_waking(void *unused, struct task_struct *task)
@@ -148,7 +148,7 @@ static void probe_waking(void *unused, struct task_struct *task)
 static void probe_timer_entry(void *unused, struct hrtimer *timer, ktime_t *now)
 {
 	if (in_hardirq())
-		this_cpu_write(hardirq_cause, PERFLOOM_CAUSE_TIMER);
+		this_cpu_write(hardirq_cause, PERFLOOM_FROM_TIMER);
 }
 
 static void probe_timer_exit(void *unused, struct hrtimer *timer)
@@ -159,11 +159,11 @@ static void probe_timer_exit(void *unused, struct hrtimer *timer)
 static void probe_softirq(void *unused, unsigned int vector)
 {
 	static const u8 causes[NR_SOFTIRQS] = {
-		[TIMER_SOFTIRQ] = PERFLOOM_CAUSE_TIMER,
-		[HRTIMER_SOFTIRQ] = PERFLOOM_CAUSE_TIMER,
-		[NET_TX_SOFTIRQ] = PERFLOOM_CAUSE_NETWORK,
-		[NET_RX_SOFTIRQ] = PERFLOOM_CAUSE_NETWORK,
-		[BLOCK_SOFTIRQ] = PERFLOOM_CAUSE_DISK,
+		[TIMER_SOFTIRQ] = PERFLOOM_FROM_TIMER,
+		[HRTIMER_SOFTIRQ] = PERFLOOM_FROM_TIMER,
+		[NET_TX_SOFTIRQ] = PERFLOOM_FROM_NETWORK,
+		[NET_RX_SOFTIRQ] = PERFLOOM_FROM_NETWORK,
+		[BLOCK_SOFTIRQ] = PERFLOOM_FROM_DISK,
 	};
 
 	this_cpu_write(softirq_cause, causes[vector]);

@@ -51,9 +51,11 @@ $(O)/header/%.ok: % $(PUBLIC_HEADERS)
 	$(Q)$(call CHECK_HEADER,g++ -x c++ -std=c++17)
 	@touch $@
 
-# No two headers may define one name.
+# No two headers may define one name. A macro clashes only with what follows it, hence both orders.
 $(O)/header/together.ok: $(PUBLIC_HEADERS) | $(call stamps,header,$(PUBLIC_HEADERS))
 	$(Q)$(CC) -Iinclude -std=c11 -Werror -fsyntax-only $(addprefix -include ,$^) -x c /dev/null
+	$(Q)$(CC) -Iinclude -std=c11 -Werror -fsyntax-only \
+		$$(printf -- '-include %s\n' $^ | tac) -x c /dev/null
 	@touch $@
 
 # A module outside the kernel's tree has to test the kernel's version.

@@ -347,7 +347,7 @@ void pl_tasks_waking(struct pl_timeline *timeline, uint32_t cpu, uint32_t woken,
 		.cpu = (uint16_t)cpu,
 		.kind = PERFLOOM_SCHEDULER_WAKING,
 		.context = (uint8_t)(detail & PERFLOOM_BY_MASK),
-		.source = (uint8_t)(detail >> PERFLOOM_CAUSE_SHIFT),
+		.source = (uint8_t)(detail >> PERFLOOM_FROM_SHIFT),
 	};
 
 	entry.thread = pl_tasks_number(timeline, woken);

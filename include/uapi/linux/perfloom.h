@@ -82,7 +82,7 @@ struct perfloom_fragment {
 
 /* In kernel rings. */
 #define PERFLOOM_REC_SWITCH 0x20u /* @tag's thread leaves as PERFLOOM_OFF_*; @peer's comes on */
-#define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_CAUSE_* */
+#define PERFLOOM_REC_WAKING 0x21u /* @tag's thread is woken, PERFLOOM_BY_* | PERFLOOM_FROM_* */
 #define PERFLOOM_REC_TASK 0xa0u /* struct perfloom_task */
 #define PERFLOOM_REC_CLOCK 0xa1u /* struct perfloom_clock_pair */
 #define PERFLOOM_REC_READING 0xa8u /* struct perfloom_reading, then its event's label */
@@ -101,10 +101,10 @@ struct perfloom_fragment {
 #define PERFLOOM_BY_IRQ 0x01u
 #define PERFLOOM_BY_SOFTIRQ 0x02u
 #define PERFLOOM_BY_MASK 0x0fu
-#define PERFLOOM_CAUSE_TIMER 0x10u
-#define PERFLOOM_CAUSE_NETWORK 0x20u
-#define PERFLOOM_CAUSE_DISK 0x30u
-#define PERFLOOM_CAUSE_SHIFT 4
+#define PERFLOOM_FROM_TIMER 0x10u
+#define PERFLOOM_FROM_NETWORK 0x20u
+#define PERFLOOM_FROM_DISK 0x30u
+#define PERFLOOM_FROM_SHIFT 4
 
 #define PERFLOOM_TASK_SEEN 0u
 #define PERFLOOM_TASK_FORKED 1u /* from a writer: it has not recorded since its fork or exec */
