@@ -30,8 +30,8 @@ NM ?= $(CROSS_COMPILE)nm
 VERSION = $(shell sed -n 's/^.define PERFLOOM_VERSION "\(.*\)"/\1/p' include/perfloom/base.h)
 OUR_LIBRARIES := perfloom perfloom-control
 STATIC_LIBS := $(OUR_LIBRARIES:%=$(O)/lib/lib%.a)
-HEADERS := $(patsubst include/%,%,$(wildcard include/*.h include/*.hpp include/perfloom/*.h \
-					     include/uapi/linux/*.h))
+HEADERS := $(patsubst include/%,%,$(wildcard include/*.h include/*.hpp include/perfloom/*.h))
+UAPI_HEADERS := $(patsubst include/uapi/%,%,$(wildcard include/uapi/linux/*.h))
 MANUAL := $(patsubst Documentation/%,%,$(wildcard Documentation/*.* Documentation/examples/*))
 CMAKE_FILES := PerfloomConfig.cmake PerfloomConfigVersion.cmake
 CMAKEDIR = $(LIBDIR)/cmake/Perfloom
@@ -56,12 +56,12 @@ copy = $(MKDIR) $(foreach folder,$(sort $(dir $(2))),'$(DESTDIR)$(3)/$(folder)')
 
 # $(call fill_in,NAME,DESTINATION): from the template packaging/NAME.in.
 below_prefix = $(patsubst $(PREFIX)/%,$${prefix}/%,$(1))
-fill_in = $(MKDIR) '$(DESTDIR)$(2)' && sed -e '/^. SPDX/d' \
+fill_in = $(MKDIR) '$(DESTDIR)$(2)' && sed -e '1{/SPDX/d}' \
 	-e 's|@VERSION@|$(VERSION)|' -e 's|@PREFIX@|$(PREFIX)|' \
 	-e 's|@LIBDIR@|$(call below_prefix,$(LIBDIR))|' \
 	-e 's|@INCLUDEDIR@|$(call below_prefix,$(INCLUDEDIR))|' \
 	-e 's|@LIBDIR_TO_INCLUDEDIR@|$(call relative,$(LIBDIR),$(INCLUDEDIR))|' \
-	-e 's|@PRIVATE_LIBS@|$(strip $(LIBRARY_LDLIBS))|' \
+	-e 's|@DOCDIR@|$(DOCDIR)|' -e 's|@PRIVATE_LIBS@|$(strip $(LIBRARY_LDLIBS))|' \
 	packaging/$(1).in >'$(DESTDIR)$(2)/$(1)'
 
 .PHONY: static install install-libraries install-development install-tool install-device-rules \
@@ -86,12 +86,14 @@ install-libraries: $(EMIT_LIB) $(CONTROL_LIB) $(SHIMS)
 
 install-development: $(STATIC_LIBS) install-libraries
 	$(Q)$(call copy,include,$(HEADERS),$(INCLUDEDIR))
+	$(Q)$(call copy,include/uapi,$(UAPI_HEADERS),$(INCLUDEDIR))
 	$(Q)$(call copy,$(O)/lib,$(notdir $(STATIC_LIBS)),$(LIBDIR))
 	$(Q)for name in $(OUR_LIBRARIES:%=lib%.so); do \
 		ln -sf $$name.0 '$(DESTDIR)$(LIBDIR)'/$$name || exit; \
 	done
 	$(Q)$(foreach name,$(OUR_LIBRARIES),$(call fill_in,$(name).pc,$(LIBDIR)/pkgconfig) &&) :
 	$(Q)$(foreach name,$(CMAKE_FILES),$(call fill_in,$(name),$(CMAKEDIR)) &&) :
+	$(Q)$(call fill_in,libperfloom.3,$(MANDIR)/man3)
 
 install-tool: $(TRACECTL)
 	$(Q)$(MKDIR) '$(DESTDIR)$(BINDIR)'
@@ -122,14 +124,14 @@ uninstall:
 	$(Q)$(call remove,$(LIBDIR),$(SHIMS:$(O)/lib/%=%) $(foreach name,$(OUR_LIBRARIES),\
 		pkgconfig/$(name).pc $(addprefix lib$(name).,a so so.0 so.$(VERSION))))
 	$(Q)$(call remove,$(CMAKEDIR),$(CMAKE_FILES))
-	$(Q)$(call remove,$(INCLUDEDIR),$(HEADERS))
-	$(Q)$(call remove,$(MANDIR)/man1,tracectl.1 tracectl-*.1)
+	$(Q)$(call remove,$(INCLUDEDIR),$(HEADERS) $(UAPI_HEADERS))
+	$(Q)$(call remove,$(MANDIR),man1/tracectl.1 man1/tracectl-*.1 man3/libperfloom.3)
 	$(Q)$(call remove,$(COMPLETIONDIR),tracectl)
 	$(Q)$(call remove,$(DOCDIR),$(MANUAL))
 	$(Q)$(call remove,$(UDEVDIR),60-perfloom.rules)
 	$(Q)$(call remove,$(SYSUSERSDIR),perfloom.conf)
 	$(Q)$(call prune,$(LIBDIR),perfloom cmake/Perfloom)
-	$(Q)$(call prune,$(INCLUDEDIR),perfloom uapi/linux uapi)
+	$(Q)$(call prune,$(INCLUDEDIR),perfloom linux)
 	$(Q)$(call prune,$(DOCDIR),examples/ /)
 	$(Q)$(LDCONFIG)
 

@@ -73,5 +73,7 @@ END {
 	begin_section("SEE ALSO")
 	if (page != "tracectl")
 		print ".BR tracectl (1)\n.PP"
+	else
+		print ".BR libperfloom (3)\n.PP"
 	print "The whole manual is in\n.IR \"" escape(manual) "\" ."
 }

@@ -19,6 +19,16 @@ _tracectl_files() {
 	mapfile -t COMPREPLY < <(compgen "$1" -- "$2")
 }
 
+# _tracectl_formats HELP in|out
+_tracectl_formats() {
+	awk -v way="$2" '/^Formats:/, /^$/ { if ($2 == way || $3 == way) print $1 }' <<<"$1"
+}
+
+# _tracectl_sessions TRACECTL
+_tracectl_sessions() {
+	"$1" list 2>/dev/null | awk 'NR > 1 && $2 != "-" { print $2 }'
+}
+
 # _tracectl_value VALUE-NAME WORD. A name in lower case is a list of choices.
 _tracectl_value() {
 	case $1 in
@@ -59,10 +69,16 @@ _tracectl() {
 
 	# Bash makes three words of --option=value.
 	[[ $option != = ]] || option=${COMP_WORDS[COMP_CWORD - 2]}
-	if value=$(_tracectl_value_name "$help" "$option"); then
+	if [[ $option == --input-format ]]; then
+		_tracectl_offer "$(_tracectl_formats "$help" in)" "$word"
+	elif [[ $help == *$'\nFormats:'* && ($option == -f || $option == --format) ]]; then
+		_tracectl_offer "$(_tracectl_formats "$help" out)" "$word"
+	elif value=$(_tracectl_value_name "$help" "$option"); then
 		_tracectl_value "$value" "$word"
 	elif [[ $word == -* ]]; then
 		_tracectl_offer "$(sed -En 's/^  (-., |    )(--[a-z0-9-]+).*/\2/p' <<<"$help")" "$word"
+	elif [[ ${help%%$'\n'*} == *NAME* ]]; then
+		_tracectl_offer "$(_tracectl_sessions "$tracectl")" "$word"
 	else
 		_tracectl_files -f "$word"
 	fi

@@ -15,8 +15,9 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <uapi/linux/perfloom.h>
 #include <unistd.h>
+
+#include <linux/perfloom.h>
 
 #define RING_SIZE (1u << 20)
 #define PACKET_SIZE PERFLOOM_PACKET_SIZE(RING_SIZE)

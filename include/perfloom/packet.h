@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Reading a session's rings in place. The records are those of <uapi/linux/perfloom.h>. */
+/* Reading a session's rings in place. The records are those of <linux/perfloom.h>. */
 #ifndef PERFLOOM_PACKET_H
 #define PERFLOOM_PACKET_H
 
 #include <perfloom/session.h>
-#include <uapi/linux/perfloom.h>
+#include <linux/perfloom.h>
 
 PERFLOOM_BEGIN_DECLS
 

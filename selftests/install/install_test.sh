@@ -29,7 +29,11 @@ installs_for_everyone_despite_the_umask() {
 }
 
 every_header_is_installed() {
-	diff -r "$source_root/include" "$prefix/include"
+	diff -r -x linux -x uapi "$source_root/include" "$prefix/include"
+	diff -r "$source_root/include/uapi/linux" "$prefix/include/linux"
+	[ ! -e "$prefix/include/uapi" ]
+	find "$prefix/include" -name '*.h' -printf '#include <%P>\n' |
+		cc -fsyntax-only -x c $(pkg-config --cflags perfloom-control) -
 }
 
 an_example_is_built_recorded_and_explained() {
@@ -94,6 +98,17 @@ man_pages_hold_the_help() {
 	done
 }
 
+the_library_page_has_every_call() {
+	groff -man -ww -Tascii -P-cbou "$prefix/share/man/man3/libperfloom.3" >page 2>warnings
+	diff /dev/null warnings
+	sed -n 's/^PERFLOOM_INLINE .* \(perfloom_[a-z_]*\)(.*/\1/p' "$prefix/include/perfloom.h" |
+		grep -v _scope_ >calls
+	[ -s calls ]
+	while read -r call; do
+		grep -w "$call" page
+	done <calls
+}
+
 # completes EXPECTED WORD...: the words follow "tracectl", and the cursor is at the end.
 completes() {
 	expected=$1
@@ -111,6 +126,9 @@ bash_completes() {
 	completes 'drop wait' record --on-full =
 	completes wait record --on-full = w
 	completes pthread record --wrap p
+	completes 'jsonl' convert --format j
+	completes 'lackey loom' convert --input-format l
+	completes '' snapshot run.l
 	completes run.loom record -o run.l
 	completes '' record -b run.l
 	completes run.loom report --json run.l
@@ -130,7 +148,7 @@ udev_and_sysusers_name_one_group() {
 }
 
 uninstall_removes_ours_alone() {
-	touch "$libdir/libother.so" "$prefix/include/uapi/linux/other.h"
+	touch "$libdir/libother.so" "$prefix/include/linux/other.h"
 	mv stage 'odd name'
 	make_staged uninstall uninstall-dkms
 	[ "$(find 'odd name' ! -type d -o -iname '*perfloom*' | grep -vc other)" = 0 ]
@@ -147,6 +165,7 @@ check a_static_program_is_recorded
 check a_static_reader_keeps_the_formats
 check cmake_finds_every_target
 check man_pages_hold_the_help
+check the_library_page_has_every_call
 check bash_completes
 check dkms_gets_what_kbuild_names
 check udev_and_sysusers_name_one_group

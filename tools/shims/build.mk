@@ -16,8 +16,9 @@ $(foreach shim,$(SHIM_NAMES),$(eval \
 
 # They define what libc declares, so its headers must not rename or inline those functions.
 $(OBJ)/tools/shims/%.o: private PART_CFLAGS := -fPIC -fvisibility=hidden -fno-plt \
-	-ftls-model=initial-exec -U_FORTIFY_SOURCE -Wno-missing-prototypes
-$(OBJ)/tools/shims/%.o: private CPPFLAGS :=
+	-ftls-model=initial-exec -Wno-missing-prototypes
+$(OBJ)/tools/shims/%.o: private override CPPFLAGS :=
+$(OBJ)/tools/shims/%.o: private override CFLAGS += -Wp,-U_FORTIFY_SOURCE
 
 $(SHIMS): $(EMIT_LIB)
 	$(call say,LD)
