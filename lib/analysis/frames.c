@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Frames: the times between the marks of one series in one process. */
+#include <perfloom/edit.h>
 #include <perfloom/threads.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ struct last_mark {
 
 struct frame_walk {
 	struct perfloom_threads *threads;
+	const char *only_host; /* which identities do not name; NULL in a merged trace */
 	struct pl_batch_names series;
 	GHashTable *last_marks;
 	void (*fn)(const struct pl_frame *frame, void *data);
@@ -28,11 +30,13 @@ struct frame_walk {
 static struct perfloom_identity identify(const struct frame_walk *walk, uint32_t number)
 {
 	const struct perfloom_thread *thread = perfloom_threads_find(walk->threads, number);
+	const char *host;
 
 	if (!thread)
 		return (struct perfloom_identity){ .name = "", .host = "", .number = number };
-	return (struct perfloom_identity){ thread->name, thread->host, number,
-					   thread->pid,	 thread->tid,  thread->flags };
+	host = g_strcmp0(thread->host, walk->only_host) ? thread->host : "";
+	return (struct perfloom_identity){ thread->name, host,	      number,
+					   thread->pid,	 thread->tid, thread->flags };
 }
 
 static void apply_mark(struct frame_walk *walk, const struct perfloom_mark_entry *entry,
@@ -93,6 +97,8 @@ int pl_frames_walk(struct pl_report *report, void (*fn)(const struct pl_frame *f
 
 	if (!streams[FRAMES])
 		return 0;
+	if (!perfloom_trace_property(trace, PERFLOOM_PROPERTY_MERGED))
+		walk.only_host = perfloom_trace_property(trace, PERFLOOM_PROPERTY_HOST);
 	walk.last_marks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	result = perfloom_threads_open(trace, &walk.threads);
 	result = result ?: perfloom_merger_open(streams, NR_INPUTS, &merger);
