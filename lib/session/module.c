@@ -30,6 +30,10 @@ static int open_control(void)
 		return fd;
 	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
 		return pl_error(-ENODEV, "the module is not loaded");
+	if (errno == EACCES)
+		return pl_error(-EACCES,
+				"this user may not open %s, which is for the group perfloom",
+				PERFLOOM_CONTROL_DEVICE);
 	return pl_system_error("%s cannot be opened", PERFLOOM_CONTROL_DEVICE);
 }
 
@@ -61,7 +65,9 @@ int pl_module_explain_limits(int err)
 		"choose a smaller buffer, or raise /sys/module/perfloom/parameters";
 
 	if (err == -EDQUOT)
-		return pl_error(err, "the buffers would pass this user's limit: %s/user_memory_mb",
+		return pl_error(err,
+				"the buffers would pass this user's limit: %s/user_memory_mb "
+				"and, on a small machine, memory_percent",
 				ask);
 	if (err == -ENOSPC)
 		return pl_error(err, "the buffers would pass the module's limit: %s/memory_percent",

@@ -82,19 +82,24 @@ static int cover(struct perfloom_session *session, pid_t pid, bool launched)
 	int err;
 
 	if (!launched)
-		return pl_error(-EOPNOTSUPP, "attaching to a running process needs the module");
+		return pl_error(-EOPNOTSUPP,
+				"attaching to a running process needs the module, but %s",
+				pl_module_check() ? perfloom_error_message() :
+						    "the portable back end was asked for");
 
 	err = pl_perf_samples_add(session, pid);
 	if (err)
 		return err;
 
-	list_child(session, pid);
 	if (!pl_perf_sources_add(session, pid, &self->perf) &&
 	    !(session->status.flags & PERFLOOM_SESSION_NO_SCHEDULER))
 		session->timeline.tasks.watched_flags = PERFLOOM_THREAD_SCHEDULED;
 	else if (!self->perf)
 		pl_session_omit(session, "scheduling and thread lifetimes: %s",
 				perfloom_error_message());
+	/* With no word of its exec it would keep our name, so there it gives its own as it writes. */
+	if (self->perf || session->timeline.sampler)
+		list_child(session, pid);
 	return 0;
 }
 

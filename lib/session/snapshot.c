@@ -22,6 +22,15 @@ static int read_trigger(int fd, struct perfloom_trigger_info *trigger)
 	return 0;
 }
 
+static int explain_refusal(int err)
+{
+	if (err != -EDQUOT && err != -ENOSPC)
+		return err;
+	pl_module_explain_limits(err);
+	return pl_error(err, "a snapshot is a copy, as is each capture until it is written; %s",
+			perfloom_error_message());
+}
+
 static int open_capture(struct perfloom_session *session, const struct perfloom_capture *request,
 			const struct perfloom_snapshot_options *options,
 			struct perfloom_session **result)
@@ -35,7 +44,7 @@ static int open_capture(struct perfloom_session *session, const struct perfloom_
 		return err;
 	fd = ioctl(session->poll_fd, PERFLOOM_IOC_CAPTURE, request);
 	if (fd < 0)
-		return pl_module_explain_limits(pl_system_error("cannot take a snapshot"));
+		return explain_refusal(pl_system_error("cannot take a snapshot"));
 
 	snapshot = pl_session_new();
 	snapshot->name = g_strdup(session->name);

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* tracectl record, as a user meets it. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
 #include <kselftest_harness.h>
 
 #include "shell.h"
@@ -68,6 +73,33 @@ TEST_F(record, a_command_that_cannot_run_costs_no_trace)
 	EXPECT_PRINTS("tracectl record -q true; cat trace.loom.old", "kept\n");
 }
 
+TEST_F(record, a_frame_names_its_host_only_after_a_merge_as_a_region_does)
+{
+	EXPECT_PRINTS(
+		"tracectl record -q $PERFLOOM_BUILD/examples/regions; "
+		"tracectl merge trace.loom -o merged.loom; "
+		"for file in trace merged; do for name in draw screen; do "
+		"tracectl explain $file.loom $name --json | jq '.instances[0] | has(\"host\")'; "
+		"done; done",
+		"false\nfalse\ntrue\ntrue\n");
+}
+
+TEST_F(record, a_program_in_this_folder_is_offered)
+{
+	EXPECT_SHELL("cp /bin/true app; tracectl record app", 127, "",
+		     "tracectl: cannot run app: command not found; did you mean ./app?\n");
+}
+
+TEST_F(record, a_name_that_promises_another_format_gets_a_warning)
+{
+	EXPECT_SHELL("tracectl record -q -o run.json true", 0, "",
+		     "tracectl: warning: run.json will be a plain .loom file; "
+		     "'tracectl convert' writes other formats\n");
+	EXPECT_NE(NULL, strstr(shell("tracectl cut run.json --from +0s -o a.loom.gz")->err,
+			       "a.loom.gz will be a plain"));
+	EXPECT_SHELL("tracectl record -q -o run.data true", 0, "", "");
+}
+
 TEST_F(record, an_output_that_cannot_be_made_runs_nothing)
 {
 	const struct shell_result *ran = shell("tracectl record -o missing/run.loom echo ran");
@@ -94,8 +126,36 @@ TEST_F(record, bad_usage_is_named)
 		EXPECT_EQ(2, ran->status);
 		EXPECT_NE(NULL, strstr(ran->err, cases[i][1]));
 	}
-	EXPECT_SHELL("tracectl record --backend portable -p 1", 1, "",
-		     "tracectl: attaching to a running process needs the module\n");
+	EXPECT_EQ(1, shell("tracectl record --backend portable -p 1")->status);
+	EXPECT_NE(NULL, strstr(shell("tracectl record --backend portable -p 1")->err,
+			       "attaching to a running process needs the module, but "));
+	EXPECT_NE(NULL, strstr(shell("tracectl start -- ./server")->err, "name comes first"));
+}
+
+/* As Debian's kernels do for a plain user. */
+static int deny_perf_events(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { G_N_ELEMENTS(filter), filter };
+
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ?:
+		       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+TEST_F(record, without_perf_events_a_thread_has_its_name_and_explain_says_what_is_missing)
+{
+	ASSERT_EQ(0, deny_perf_events());
+	EXPECT_PRINTS(
+		"tracectl record -q --backend portable " STEPS "3; "
+		"tracectl info trace.loom --json | jq -c '.threads[] | [.name, .pid == .tid]'",
+		"done\n[\"steps\",true]\n");
+	EXPECT_NE(NULL, strstr(shell("tracectl explain trace.loom")->out,
+			       "Naming a cause needs scheduler records"));
 }
 
 TEST_F(record, a_signal_goes_to_the_command_and_leaves_a_whole_file)

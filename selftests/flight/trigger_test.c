@@ -260,6 +260,8 @@ TEST_F(flight, captures_stay_within_the_owners_quota)
 			err = perfloom_session_snapshot(session, NULL, &snapshot);
 		REQUIRE(err == -EDQUOT);
 		REQUIRE(strstr(perfloom_error_message(), "user_memory_mb"));
+		REQUIRE(strstr(perfloom_error_message(), "memory_percent"));
+		REQUIRE(strstr(perfloom_error_message(), "capture"));
 		perfloom_trigger("b");
 		REQUIRE(!strcmp("b;", stop_and_list_captures(session)));
 		_exit(0);

@@ -80,8 +80,17 @@ TEST_F(functions, what_is_missing_is_said)
 	EXPECT_PRINTS(":" OUTLINE "| cut -c 1-7", "gone+0x\n");
 }
 
+TEST_F(functions, patterns_that_leave_nothing_are_named)
+{
+	EXPECT_NE(NULL, strstr(shell("tracectl record --functions --only mai" CALLS "jump")->err,
+			       "the patterns left out all"));
+	EXPECT_EQ(NULL, strstr(shell("tracectl record --functions --only main" CALLS "jump")->err,
+			       "functions:"));
+}
+
 TEST_F(functions, bad_usage_is_named)
 {
+	EXPECT_EQ(2, shell("tracectl record --wrap '' true")->status);
 	EXPECT_NE(NULL, strstr(shell("tracectl record --only x true")->err, "need --functions"));
 	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap net true")->err, "not 'net'"));
 	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap io -p 1")->err, "need a command"));

@@ -32,6 +32,12 @@ TEST_F(shims, waits_and_io_become_regions_and_a_free_lock_does_not)
 		      "read()fd result=1 ");
 }
 
+TEST_F(shims, a_command_that_gives_no_region_is_explained)
+{
+	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap pthread true")->err, "or is static"));
+	EXPECT_EQ(NULL, strstr(shell("tracectl record --wrap io cat /dev/null")->err, "static"));
+}
+
 TEST_F(shims, a_pipeline_gives_the_same_with_every_shim)
 {
 	EXPECT_PRINTS(

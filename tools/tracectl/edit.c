@@ -41,6 +41,7 @@ static int open_output(struct perfloom_writer **writer)
 {
 	PERFLOOM_OPTIONS(perfloom_writer_options, options, .atomic = true);
 
+	warn_of_misleading_name(output);
 	return perfloom_writer_open(output, &options, writer) ? fail_library() : EXIT_SUCCESS;
 }
 

@@ -19,6 +19,7 @@ static uint64_t top;
 struct page {
 	const struct perfloom_report *report;
 	bool started;
+	bool needs_scheduler;
 	bool needs_module;
 	bool has_guess; /* in a headline */
 };
@@ -173,6 +174,8 @@ static void print_waits(struct page *page, const struct perfloom_finding *findin
 {
 	int indent = sizeof(INDENT) - 1;
 
+	if (!(finding->instance->thread.flags & PERFLOOM_THREAD_SCHEDULED))
+		page->needs_scheduler = true;
 	for (size_t i = 0; i < finding->nr_waits; i++) {
 		const struct perfloom_wait *wait = finding->waits[i];
 
@@ -292,6 +295,8 @@ static void print_as_text(const struct perfloom_report *report,
 		puts(report->nr_regions ?
 			     "No instance has both its begin and its end in the trace." :
 			     NO_REGIONS);
+	if (page.needs_scheduler)
+		puts("\nNaming a cause needs scheduler records: 'tracectl doctor' says how to get them.");
 	if (page.needs_module)
 		puts("\nThis trace has no wake-ups, so a sleep counts as blocked until the thread runs again.\n"
 		     "Naming wakers, timers and devices needs the module: see 'tracectl doctor'.");

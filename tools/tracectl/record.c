@@ -49,7 +49,11 @@ static int check_command(const char *name)
 		fail("cannot run %s: it is not an executable file", name);
 		return EXIT_CANNOT_RUN;
 	}
-	fail("cannot run %s: %s", name, strchr(name, '/') ? "no such file" : "command not found");
+	if (g_file_test(name, G_FILE_TEST_IS_REGULAR) && !access(name, X_OK))
+		fail("cannot run %s: command not found; did you mean ./%s?", name, name);
+	else
+		fail("cannot run %s: %s", name,
+		     strchr(name, '/') ? "no such file" : "command not found");
 	return EXIT_NOT_FOUND;
 }
 
@@ -83,6 +87,7 @@ static int open_output(struct perfloom_writer **writer)
 	if (!output_given && !lstat(output, &file) && S_ISREG(file.st_mode) &&
 	    rename(output, previous))
 		return fail("cannot rename %s to %s: %s", output, previous, g_strerror(errno));
+	warn_of_misleading_name(output);
 	return perfloom_writer_open(output, NULL, writer) ? fail_library() : EXIT_SUCCESS;
 }
 
@@ -140,6 +145,8 @@ static int write_trace(struct recording *recording)
 		bytes = (uint64_t)file.st_size;
 	if (!quiet || json)
 		record_summary_print(recording->session, output, bytes, json);
+	if (!quiet && !json)
+		shims_note_silence(recording->session);
 	return EXIT_SUCCESS;
 }
 

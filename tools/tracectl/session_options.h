@@ -38,9 +38,9 @@ extern struct session_choices session_choices;
 	{ "counter-interval", 0, "how often to read the timeline's counters", \
 	  TAKES_DURATION(&session_choices.counter_interval_ns), .preset = "10ms", \
 	  .min = PL_NS_PER_SECOND / 1000, .max = 3600 * PL_NS_PER_SECOND }, \
-	{ "buffer", 'b', "buffer for each CPU; 8M, or less on more than 16 CPUs", \
+	{ "buffer", 'b', "buffer for each CPU (default: 8M, or less on more than 16 CPUs)", \
 	  TAKES_SIZE(&session_choices.options.buffer_size), .min = 1 }, \
-	{ "kernel-buffer", 0, "buffer of switches, and of samples, for each CPU; like --buffer", \
+	{ "kernel-buffer", 0, "buffer of switches, and of samples, for each CPU (default: follows --buffer)", \
 	  TAKES_SIZE(&session_choices.options.kernel_buffer_size), .min = 1 }, \
 	{ "mute", 0, "leave out the regions of these categories", \
 	  TAKES_LIST("CATEGORY,...", &session_choices.muted) }, \

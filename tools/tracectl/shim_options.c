@@ -11,6 +11,8 @@ static int parse_wrapped(const char *list)
 {
 	g_auto(GStrv) words = g_strsplit(list, ",", -1);
 
+	if (!*words)
+		return usage_error("--wrap takes pthread and io, not ''");
 	for (char **word = words; *word; word++) {
 		if (!strcmp(*word, "pthread"))
 			shims |= PERFLOOM_SHIM_PTHREAD;
@@ -55,4 +57,15 @@ int shims_apply(struct perfloom_session *session)
 
 	return shims && perfloom_session_instrument(session, &options) ? fail_library() :
 									 EXIT_SUCCESS;
+}
+
+void shims_note_silence(struct perfloom_session *session)
+{
+	struct perfloom_session_stats stats = { .size = sizeof(stats) };
+
+	perfloom_session_stats(session, &stats);
+	if (stats.regions || stats.lost || !(shim_choices.wrapped || shim_choices.annotations))
+		return;
+	notice("no regions: the command made no such calls%s, or is static or set-uid",
+	       shim_choices.min_duration_ns ? " that took so long" : "");
 }

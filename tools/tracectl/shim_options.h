@@ -41,4 +41,7 @@ extern struct shim_choices shim_choices;
 int shims_check_usage(bool has_command);
 int shims_apply(struct perfloom_session *session);
 
+/* After a recording: says why --wrap or --annotations may have given no region. */
+void shims_note_silence(struct perfloom_session *session);
+
 #endif

@@ -74,6 +74,8 @@ static int run(int count, char **operands)
 
 	if (status)
 		return status;
+	if (strchr(operands[0], '/'))
+		return usage_error("the session's name comes first: start NAME -- %s", operands[0]);
 	if (count == 1 && !session_choices.pids && !session_choices.options.system)
 		choose_default_scope();
 
@@ -114,7 +116,7 @@ static struct command start = {
 		"a command, tracectl becomes that command. With nothing to record, it covers the\n"
 		"whole system if it has CAP_PERFMON, and else the shell that ran it.",
 	.examples = "tracectl start shop --slow request=50ms -- ./server\n"
-		    "tracectl start game -p 4242 --buffer 32M\n"
+		    "tracectl start game -p 4242 --buffer 2M\n"
 		    "sudo tracectl start machine -a",
 	.options = options,
 	.min_operands = 1,

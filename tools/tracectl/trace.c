@@ -140,3 +140,13 @@ int trace_convert(const char *path, const char *output,
 		notice("wrote %s (%s)", output, size_text(written.st_size));
 	return trace_warn(path, result.damage, result.lost, EXIT_SUCCESS);
 }
+
+void warn_of_misleading_name(const char *output)
+{
+	g_autofree char *name = g_ascii_strdown(output, -1);
+
+	if (g_str_has_suffix(name, ".gz") ||
+	    (!g_str_has_suffix(name, ".loom") && !perfloom_convert_check(output, NULL)))
+		warning("%s will be a plain .loom file; 'tracectl convert' writes other formats",
+			output);
+}

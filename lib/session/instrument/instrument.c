@@ -22,6 +22,7 @@ struct pl_instrument {
 	struct pl_function_names *names;
 	struct pl_sieve *sieve; /* NULL if nothing is filtered */
 	bool awaits_functions;
+	bool awaits_wanted_function;
 };
 
 void pl_instrument_free(struct pl_instrument *instrument)
@@ -59,6 +60,7 @@ static void take_regions(const struct perfloom_batch *batch, void *data)
 		else
 			verdicts[i] = is_wrapped_call(text) ? PL_KEEP_IF_LONG_ONLY : PL_KEEP;
 		instrument->awaits_functions &= !function;
+		instrument->awaits_wanted_function &= !function || !function->wanted;
 	}
 
 	named.strings = strings;
@@ -90,9 +92,14 @@ void pl_instrument_list_omissions(const struct pl_instrument *instrument, GStrin
 				       "the names of functions whose file was gone or had changed "
 				       "(%" PRIu64 " %s)\n",
 				       missed, missed == 1 ? "file" : "files");
-	if (instrument && instrument->awaits_functions && instrument->timeline->last_drain)
+	if (!instrument || !instrument->timeline->last_drain)
+		return;
+	if (instrument->awaits_functions)
 		g_string_append(text, "functions: nothing that ran was built with "
 				      "-finstrument-functions and linked dynamically\n");
+	else if (instrument->awaits_wanted_function)
+		g_string_append(text, "functions: the patterns left out all that ran; each is "
+				      "matched against a whole name\n");
 }
 
 static char *default_folder(void)
@@ -160,6 +167,7 @@ int perfloom_session_instrument(struct perfloom_session *session,
 	instrument->variables = g_steal_pointer(&variables);
 	instrument->names = pl_function_names_new(&ours);
 	instrument->awaits_functions = ours.shims & PERFLOOM_SHIM_FUNCTIONS;
+	instrument->awaits_wanted_function = instrument->awaits_functions;
 	if (ours.min_duration_ns || ours.only_functions || ours.skipped_functions)
 		instrument->sieve = pl_sieve_new(ours.min_duration_ns);
 
