@@ -14,6 +14,9 @@
 
 #define TASK_FLAGS (PERFLOOM_COUNTER_INHERIT | PERFLOOM_COUNTER_FROM_EXEC)
 
+/* Each lengthens the thread's switches, and an inherited one is copied, uncharged, at each fork. */
+#define MAX_EVENTS_OF_THREAD 512
+
 struct counter {
 	struct perf_event *event;
 	struct pl_charge charge;
@@ -92,6 +95,12 @@ static struct perf_event *create_on_task(struct perf_event_attr *attr, struct ta
 	if (may_count(task, privileged))
 		event = perf_event_create_kernel_counter(attr, -1, task, NULL, NULL);
 	up_read(&task->signal->exec_update_lock);
+
+	if (!IS_ERR(event) && !privileged &&
+	    READ_ONCE(event->ctx->nr_events) > MAX_EVENTS_OF_THREAD) {
+		perf_event_release_kernel(event);
+		return ERR_PTR(-E2BIG);
+	}
 	return event;
 }
 

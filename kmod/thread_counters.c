@@ -31,6 +31,25 @@ struct pl_thread_counters {
 	DECLARE_HASHTABLE(threads, 8);
 };
 
+/*
+ * Each thread makes its events with its own rights, and some PMUs ask for more than CAP_PERFMON.
+ * So the caller has to show that it could make them too. Other faults only leave a count unknown.
+ */
+static int try_on_caller(const struct perfloom_event *wanted)
+{
+	struct perf_event_attr attr;
+	struct perf_event *event;
+
+	pl_event_describe(wanted, &attr);
+	attr.disabled = 1;
+	event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	if (!IS_ERR(event))
+		return perf_event_release_kernel(event);
+	if (event == ERR_PTR(-EACCES) || event == ERR_PTR(-EPERM))
+		return -EPERM;
+	return event == ERR_PTR(-ENOMEM) ? -ENOMEM : 0;
+}
+
 static int check_wanted(const struct perfloom_thread_events *wanted, bool privileged)
 {
 	int err = 0;
@@ -40,7 +59,8 @@ static int check_wanted(const struct perfloom_thread_events *wanted, bool privil
 	    !pl_is_zero(wanted->reserved))
 		return -EINVAL;
 	for (i = 0; i < wanted->count && !err; i++)
-		err = pl_event_check(&wanted->events[i], privileged);
+		err = pl_event_check(&wanted->events[i], privileged) ?:
+			      try_on_caller(&wanted->events[i]);
 	return err;
 }
 

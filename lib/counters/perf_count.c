@@ -140,6 +140,8 @@ static const char *cause_of(const struct pl_event_source *events, int error)
 		return "this kernel or sandbox has no perf events";
 	case EBUSY:
 		return "another program has the PMU to itself";
+	case E2BIG:
+		return "the thread has as many events as a user without CAP_PERFMON may give it";
 	case ESRCH:
 		return "no such process";
 	case ENXIO:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The module's parameters, at the limit and one past it. */
 #include <kselftest_harness.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/prctl.h>
 
@@ -12,6 +13,7 @@
 #define MIB (1U << 20)
 #define SUBORDINATE_ID 100000
 #define MAPPINGS_PER_PROCESS 4
+#define EVENTS_PER_THREAD 512
 
 static const char *const parameters[] = { "max_sessions", "max_user_sessions", "memory_percent",
 					  "user_memory_mb", "max_idle_domains" };
@@ -218,6 +220,83 @@ TEST_F(limits, mappings_of_a_process)
 	EXPECT_EQ(1, raw_status(session).nr_refused);
 	munmap(domain, raw_domain_size(&domain->geometry));
 	EXPECT_NE(NULL, raw_attach());
+}
+
+static const struct perfloom_event faults = { PERF_TYPE_SOFTWARE,
+					      PERFLOOM_EVENT_NO_KERNEL,
+					      { PERF_COUNT_SW_PAGE_FAULTS } };
+
+static int open_counter(void)
+{
+	struct perfloom_open_counter request = { faults, gettid(), -1,
+						 .flags = PERFLOOM_COUNTER_INHERIT };
+
+	return raw_call(raw_control(), PERFLOOM_IOC_OPEN_COUNTER, &request);
+}
+
+static void find_the_inherited_events_counted(void)
+{
+	REQUIRE(open_counter() == -E2BIG);
+}
+
+static void fill_a_thread_with_events(void)
+{
+	struct actor child;
+	int last = -1;
+
+	become_user1();
+	actor_pause();
+	for (int i = 0; i < EVENTS_PER_THREAD; i++)
+		REQUIRE((last = open_counter()) >= 0);
+	REQUIRE(open_counter() == -E2BIG);
+	child = actor_start(find_the_inherited_events_counted);
+	actor_end(&child);
+	close(last);
+	REQUIRE(open_counter() >= 0);
+}
+
+TEST_F(limits, events_of_a_thread)
+{
+	struct actor actor = actor_start(fill_a_thread_with_events);
+
+	EXPECT_TRUE(actor_resume(&actor));
+	actor_end(&actor);
+}
+
+static void count_with_no_quota_left(void)
+{
+	struct perfloom_thread_events events = { .count = 1, .events = { faults } };
+	struct perfloom_thread_counts counts = {};
+	int session;
+
+	become_user1();
+	session = raw_create("", 0);
+	REQUIRE(!raw_cover(session, getpid(), PERFLOOM_COVER_LAUNCHED));
+	REQUIRE(!raw_call(session, PERFLOOM_IOC_COUNT_THREADS, &events));
+	counts.session = raw_status(session).geometry.session;
+	actor_pause();
+	REQUIRE(open_counter() == -EDQUOT);
+	REQUIRE(raw_call(raw_emit(), PERFLOOM_IOC_READ_THREAD, &counts) == -EDQUOT);
+	REQUIRE(raw_call(session, PERFLOOM_IOC_CAPTURE, &(struct perfloom_capture){}) == -EDQUOT);
+}
+
+TEST_F(limits, events_and_captures_are_charged)
+{
+	struct actor actor = actor_start(count_with_no_quota_left);
+
+	raw_set_parameter("user_memory_mb", 1);
+	EXPECT_TRUE(actor_resume(&actor));
+	actor_end(&actor);
+}
+
+TEST_F(limits, polled_events_of_a_session)
+{
+	struct perfloom_polled polled = { faults, .interval_ms = PERFLOOM_MAX_POLL_INTERVAL_MS };
+	int session = raw_create("", 0);
+
+	for (unsigned int i = 0; i < PERFLOOM_MAX_POLLED; i++)
+		ASSERT_EQ(0, raw_call(session, PERFLOOM_IOC_ADD_POLLED, &polled));
+	EXPECT_EQ(-ENOSPC, raw_call(session, PERFLOOM_IOC_ADD_POLLED, &polled));
 }
 
 TEST_HARNESS_MAIN
