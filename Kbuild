@@ -10,6 +10,7 @@ perfloom-y += kmod/capture_file.o
 perfloom-y += kmod/clock.o
 perfloom-y += kmod/control.o
 perfloom-y += kmod/counter.o
+perfloom-y += kmod/cycles.o
 perfloom-y += kmod/domain.o
 perfloom-y += kmod/doorbell.o
 perfloom-y += kmod/emit.o

@@ -4,6 +4,7 @@
 #include <linux/tracepoint.h>
 
 #include "attachment.h"
+#include "cycles.h"
 #include "devices.h"
 #include "doorbell.h"
 #include "netlink.h"
@@ -14,6 +15,9 @@ static int __init perfloom_init(void)
 
 	if (err)
 		return err;
+	err = pl_cycles_init();
+	if (err)
+		goto fail_cycles;
 	err = pl_netlink_init();
 	if (err)
 		goto fail_netlink;
@@ -30,6 +34,8 @@ fail_control:
 fail_emit:
 	pl_netlink_exit();
 fail_netlink:
+	pl_cycles_exit();
+fail_cycles:
 	pl_doorbell_exit();
 	return err;
 }
@@ -42,6 +48,7 @@ static void __exit perfloom_exit(void)
 	pl_netlink_exit();
 	tracepoint_synchronize_unregister();
 	pl_attachments_exit();
+	pl_cycles_exit();
 	pl_doorbell_exit();
 }
 

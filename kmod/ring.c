@@ -122,13 +122,13 @@ static void begin_packet(struct pl_ring *ring, u64 time)
 	pl_ring_commit(ring, sizeof(*record) + CLOCK_RECORD_SIZE);
 }
 
-void pl_ring_count_loss(struct pl_ring *ring, unsigned int kind)
+void pl_ring_count_losses(struct pl_ring *ring, unsigned int kind, u64 count)
 {
 	struct perfloom_ring *shared = ring->shared;
 
-	WRITE_ONCE(shared->lost[kind], shared->lost[kind] + 1);
+	WRITE_ONCE(shared->lost[kind], shared->lost[kind] + count);
 	/* Pairs with the reader's acquire of the total. */
-	smp_store_release(&shared->lost_total, shared->lost_total + 1);
+	smp_store_release(&shared->lost_total, shared->lost_total + count);
 }
 
 void pl_rings_count_loss(struct pl_rings *set, unsigned int lost_kind)
@@ -136,7 +136,7 @@ void pl_rings_count_loss(struct pl_rings *set, unsigned int lost_kind)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	pl_ring_count_loss(&set->rings[smp_processor_id()], lost_kind);
+	pl_ring_count_losses(&set->rings[smp_processor_id()], lost_kind, 1);
 	local_irq_restore(flags);
 }
 
@@ -146,7 +146,7 @@ bool pl_ring_open_packet(struct pl_ring *ring, u32 size, u64 time, unsigned int 
 	bool room;
 
 	if (size > ring->set->packet_size - PACKET_OVERHEAD) {
-		pl_ring_count_loss(ring, lost_kind);
+		pl_ring_count_losses(ring, lost_kind, 1);
 		return false;
 	}
 
@@ -156,7 +156,7 @@ bool pl_ring_open_packet(struct pl_ring *ring, u32 size, u64 time, unsigned int 
 	if (room)
 		begin_packet(ring, time);
 	else
-		pl_ring_count_loss(ring, lost_kind);
+		pl_ring_count_losses(ring, lost_kind, 1);
 	return room;
 }
 

@@ -44,7 +44,7 @@ int pl_rings_init(struct pl_rings *set, kuid_t user, const struct perfloom_geome
 void pl_rings_destroy(struct pl_rings *set);
 bool pl_rings_have_packet(const struct pl_rings *set);
 
-void pl_ring_count_loss(struct pl_ring *ring, unsigned int kind);
+void pl_ring_count_losses(struct pl_ring *ring, unsigned int kind, u64 count);
 bool pl_ring_open_packet(struct pl_ring *ring, u32 size, u64 time, unsigned int lost_kind);
 
 /* Room for @size bytes, or NULL after counting a loss of PERFLOOM_LOST_* @lost_kind. */

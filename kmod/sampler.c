@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <linux/delay.h>
 #include <linux/hrtimer.h>
-#include <linux/perf_event.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
 #include <linux/slab.h>
@@ -9,36 +7,39 @@
 #include <asm/irq_regs.h>
 
 #include "compat.h"
+#include "cycles.h"
 #include "mappings.h"
 #include "probe.h"
 #include "sampler.h"
 #include "scope.h"
 #include "stack.h"
+#include "throttle.h"
 
 #define REQUEST_FLAGS \
 	(PERFLOOM_SAMPLING_KERNEL | PERFLOOM_SAMPLING_BLOCKING | PERFLOOM_SAMPLING_CYCLES)
 /* What a packet must have room for beside a copy of the stack. */
 #define PACKET_RESERVE 2048
-#define CALIBRATION_US 1000
-#define FEWEST_CYCLES 10000ull
+/* About what entering and leaving a timer's interrupt takes in a virtual machine. */
+#define INTERRUPT_NS 5000
 
 struct cpu_sampler {
 	struct pl_session *session;
 	unsigned int cpu;
 	struct hrtimer timer;
+	u64 skipped; /* the ticks that the timer passes over, to let the CPU rest */
 	struct pl_kernel_stack scratch; /* for use with interrupts off */
-
-	struct perf_event *counter;
-	struct irq_work overflow_work;
-	bool overflowed; /* the work owns @at_overflow */
-	struct pl_kernel_stack at_overflow;
 };
 
 struct pl_sampler {
 	struct cpu_sampler __percpu *cpus;
-	u32 period_ns; /* 0 if counters take the samples */
+	struct pl_cycles *cycles; /* or NULL; the timer serves each CPU that has no counter */
+	u32 period_ns;
 	hsiphash_key_t key;
 };
+
+/* All unprivileged sessions share these. There are two, so that sleeps cannot crowd out ticks. */
+static DEFINE_PER_CPU(struct pl_throttle, tick_throttle);
+static DEFINE_PER_CPU(struct pl_throttle, sleep_throttle);
 
 bool pl_sampling_is_valid(const struct perfloom_sampling *sampling)
 {
@@ -49,64 +50,111 @@ bool pl_sampling_is_valid(const struct perfloom_sampling *sampling)
 	       IS_ALIGNED(sampling->stack_size, sizeof(u64)) && !sampling->reserved;
 }
 
-static bool wants_current(struct pl_session *session)
-{
-	return current->pid && pl_scope_covers_current(session);
-}
-
 /*
  * Each period has one tick, at an offset that looks random and depends only on the period's
  * number. So no program runs in step with the ticks, and the timer can rest while nothing of ours
  * runs and need not be touched at every switch: work is sampled alike in bursts of any length.
  */
-static ktime_t next_tick(const struct pl_sampler *sampler)
+static u64 tick_after(const struct pl_sampler *sampler, u64 time)
 {
-	u64 now = ktime_get_ns();
-	u64 number = div_u64(now, sampler->period_ns);
+	u64 number = div_u64(time, sampler->period_ns);
 	u64 tick;
 
 	do {
 		tick = number * sampler->period_ns +
 		       reciprocal_scale(hsiphash_1u32(number, &sampler->key), sampler->period_ns);
 		number++;
-	} while (tick <= now);
+	} while (tick <= time);
+	return tick;
+}
+
+/* A throttled timer does not fire at all, since the interrupts alone could fill a CPU. */
+static ktime_t plan_tick(struct cpu_sampler *self)
+{
+	const struct pl_sampler *sampler = self->session->sampler;
+	u64 rested_at = self->session->privileged ? 0 : __this_cpu_read(tick_throttle.rested_at);
+	u64 due = tick_after(sampler, ktime_get_ns());
+	u64 tick;
+
+	self->skipped = 0;
+	if (likely(due >= rested_at))
+		return ns_to_ktime(due);
+
+	tick = tick_after(sampler, rested_at);
+	self->skipped = div_u64(tick, sampler->period_ns) - div_u64(due, sampler->period_ns);
 	return ns_to_ktime(tick);
+}
+
+static bool sample_at_tick(struct cpu_sampler *self)
+{
+	struct pl_session *session = self->session;
+	struct pt_regs *regs = get_irq_regs();
+
+	/* The timers of a CPU that goes offline move to another. */
+	if (self->cpu != smp_processor_id() || pl_cycles_count_here(session->sampler->cycles) ||
+	    !regs || !current->pid || !pl_scope_covers_current(session))
+		return false;
+
+	/* This tick stands for those before it in telling whether a covered thread ran. */
+	pl_stack_count_lost(session, self->skipped);
+	pl_stack_save_kernel(session, regs, &self->scratch);
+	pl_stack_record(session, &self->scratch);
+	return true;
 }
 
 static enum hrtimer_restart on_tick(struct hrtimer *timer)
 {
 	struct cpu_sampler *self = container_of(timer, struct cpu_sampler, timer);
-	struct pl_session *session = self->session;
-	struct pt_regs *regs = get_irq_regs();
+	bool throttled = !self->session->privileged;
+	u64 began = throttled ? ktime_get_ns() : 0;
+	bool sampled = sample_at_tick(self);
 
-	/* The timers of a CPU that goes offline move to another. */
-	if (self->cpu != smp_processor_id() || !regs || !wants_current(session))
+	if (throttled)
+		pl_throttle_charge(this_cpu_ptr(&tick_throttle), began, INTERRUPT_NS);
+	if (!sampled)
 		return HRTIMER_NORESTART;
-
-	pl_stack_save_kernel(session, regs, &self->scratch);
-	pl_stack_record(session, &self->scratch);
-	hrtimer_set_expires(timer, next_tick(session->sampler));
+	hrtimer_set_expires(timer, plan_tick(self));
 	return HRTIMER_RESTART;
 }
 
 void pl_sampler_arrives(struct pl_session *session)
 {
-	struct pl_sampler *sampler = session->sampler;
-	struct hrtimer *timer = &this_cpu_ptr(sampler->cpus)->timer;
+	struct cpu_sampler *self = this_cpu_ptr(session->sampler->cpus);
 
-	if (sampler->period_ns && !hrtimer_active(timer))
-		hrtimer_start(timer, next_tick(sampler), HRTIMER_MODE_ABS_PINNED_HARD);
+	if (!hrtimer_active(&self->timer) && !pl_cycles_count_here(session->sampler->cycles))
+		hrtimer_start(&self->timer, plan_tick(self), HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
+static void sample_at_sleep(struct pl_session *session)
+{
+	struct pl_kernel_stack *stack = &this_cpu_ptr(session->sampler->cpus)->scratch;
+
+	pl_stack_save_kernel(session, NULL, stack);
+	stack->flags |= PERFLOOM_TAKEN_BLOCKING;
+	pl_stack_record(session, stack);
+}
+
+static void sample_at_sleep_if_rested(struct pl_session *session)
+{
+	struct pl_throttle *throttle = this_cpu_ptr(&sleep_throttle);
+	u64 began = ktime_get_ns();
+
+	if (began < throttle->rested_at) {
+		pl_stack_count_lost(session, 1);
+		return;
+	}
+	sample_at_sleep(session);
+	pl_throttle_charge(throttle, began, 0);
 }
 
 void pl_sampler_blocks(struct pl_session *session)
 {
-	struct pl_kernel_stack *stack = &this_cpu_ptr(session->sampler->cpus)->scratch;
-
 	if (!(session->sampling.flags & PERFLOOM_SAMPLING_BLOCKING) || !current->pid)
 		return;
-	pl_stack_save_kernel(session, NULL, stack);
-	stack->flags |= PERFLOOM_TAKEN_BLOCKING;
-	pl_stack_record(session, stack);
+	if (session->privileged)
+		sample_at_sleep(session);
+	else
+		sample_at_sleep_if_rested(session);
 }
 
 static void kick_this_cpu(void *unused)
@@ -121,84 +169,17 @@ static void kick_this_cpu(void *unused)
 	pl_probe_leave();
 }
 
-void pl_sampler_kick(const struct pl_session *session)
+void pl_sampler_kick_all(const struct pl_session *session)
 {
 	if (session->sampling.hz)
 		on_each_cpu(kick_this_cpu, NULL, true);
 }
 
-/* An NMI may neither write to a ring nor read user memory, so it leaves both to an interrupt. */
-static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs)
+/* Only where the task is, so that a user cannot interrupt CPUs that are closed to them. */
+void pl_sampler_kick(const struct pl_session *session, struct task_struct *task)
 {
-	struct cpu_sampler *self = event->overflow_handler_context;
-
-	/* Pairs with the release in finish_overflow(). */
-	if (!current->pid || smp_load_acquire(&self->overflowed) ||
-	    !pl_scope_covers(self->session, current))
-		return;
-	pl_stack_save_kernel(self->session, regs, &self->at_overflow);
-	WRITE_ONCE(self->overflowed, true);
-	irq_work_queue(&self->overflow_work);
-}
-
-static void finish_overflow(struct irq_work *work)
-{
-	struct cpu_sampler *self = container_of(work, struct cpu_sampler, overflow_work);
-
-	if (wants_current(self->session))
-		pl_stack_record(self->session, &self->at_overflow);
-	/* Pairs with the acquire in on_overflow(). */
-	smp_store_release(&self->overflowed, false);
-}
-
-static struct perf_event_attr cycles_attr(u64 period)
-{
-	return (struct perf_event_attr){
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(struct perf_event_attr),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
-		.sample_period = period,
-		.exclude_guest = 1,
-	};
-}
-
-/* perf's own frequency mode would shorten the period of a CPU that is often idle. */
-static s64 cycles_per_period(u32 hz)
-{
-	struct perf_event_attr attr = cycles_attr(0);
-	struct perf_event *event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
-	u64 cycles, enabled_ns, running_ns;
-
-	if (IS_ERR(event))
-		return -EOPNOTSUPP;
-	udelay(CALIBRATION_US);
-	cycles = perf_event_read_value(event, &enabled_ns, &running_ns);
-	perf_event_release_kernel(event);
-
-	if (!cycles || !running_ns)
-		return -EBUSY;
-	return max(mul_u64_u64_div_u64(cycles, NSEC_PER_SEC / hz, running_ns), FEWEST_CYCLES);
-}
-
-static int start_counters(struct pl_sampler *sampler, u32 hz)
-{
-	s64 period = cycles_per_period(hz);
-	unsigned int cpu;
-
-	if (period < 0)
-		return period;
-	for_each_online_cpu(cpu) {
-		struct cpu_sampler *self = per_cpu_ptr(sampler->cpus, cpu);
-		struct perf_event_attr attr = cycles_attr(period);
-		struct perf_event *event = perf_event_create_kernel_counter(&attr, cpu, NULL,
-									    on_overflow, self);
-
-		if (IS_ERR(event))
-			return -EOPNOTSUPP;
-		self->counter = event;
-	}
-	return 0;
+	if (session->sampling.hz && READ_ONCE(task->on_rq))
+		smp_call_function_single(task_cpu(task), kick_this_cpu, NULL, true);
 }
 
 static struct pl_sampler *alloc_sampler(struct pl_session *session)
@@ -214,13 +195,13 @@ static struct pl_sampler *alloc_sampler(struct pl_session *session)
 		return NULL;
 	}
 
+	sampler->period_ns = NSEC_PER_SEC / session->sampling.hz;
 	get_random_bytes(&sampler->key, sizeof(sampler->key));
 	for_each_possible_cpu(cpu) {
 		struct cpu_sampler *self = per_cpu_ptr(sampler->cpus, cpu);
 
 		self->session = session;
 		self->cpu = cpu;
-		self->overflow_work = IRQ_WORK_INIT_HARD(finish_overflow);
 		pl_hrtimer_setup(&self->timer, on_tick, CLOCK_MONOTONIC,
 				 HRTIMER_MODE_ABS_PINNED_HARD);
 	}
@@ -230,6 +211,7 @@ static struct pl_sampler *alloc_sampler(struct pl_session *session)
 int pl_sampler_create(struct pl_session *session, const struct perfloom_sampling *request)
 {
 	struct perfloom_sampling *granted = &session->sampling;
+	struct pl_cycles *cycles;
 
 	if (!request->hz)
 		return 0;
@@ -249,9 +231,12 @@ int pl_sampler_create(struct pl_session *session, const struct perfloom_sampling
 	if (!pl_mappings_watch())
 		granted->flags |= PERFLOOM_SAMPLING_MAPPINGS;
 
-	if (request->flags & PERFLOOM_SAMPLING_CYCLES)
-		return start_counters(session->sampler, request->hz);
-	session->sampler->period_ns = NSEC_PER_SEC / request->hz;
+	if (!(request->flags & PERFLOOM_SAMPLING_CYCLES))
+		return 0;
+	cycles = pl_cycles_start(session, request->hz);
+	if (IS_ERR(cycles))
+		return PTR_ERR(cycles);
+	session->sampler->cycles = cycles;
 	return 0;
 }
 
@@ -262,14 +247,9 @@ void pl_sampler_destroy(struct pl_session *session)
 
 	if (!sampler)
 		return;
-	for_each_possible_cpu(cpu) {
-		struct cpu_sampler *self = per_cpu_ptr(sampler->cpus, cpu);
-
-		hrtimer_cancel(&self->timer);
-		if (self->counter)
-			perf_event_release_kernel(self->counter);
-		irq_work_sync(&self->overflow_work);
-	}
+	for_each_possible_cpu(cpu)
+		hrtimer_cancel(&per_cpu_ptr(sampler->cpus, cpu)->timer);
+	pl_cycles_stop(sampler->cycles);
 	if (session->sampling.flags & PERFLOOM_SAMPLING_MAPPINGS)
 		pl_mappings_unwatch();
 

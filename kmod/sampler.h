@@ -13,7 +13,8 @@ int pl_sampler_create(struct pl_session *session, const struct perfloom_sampling
 void pl_sampler_destroy(struct pl_session *session);
 
 /* After tasks have been covered, some of which may never leave their CPU. */
-void pl_sampler_kick(const struct pl_session *session);
+void pl_sampler_kick_all(const struct pl_session *session);
+void pl_sampler_kick(const struct pl_session *session, struct task_struct *task);
 /* From the switch probe. */
 void pl_sampler_arrives(struct pl_session *session);
 void pl_sampler_blocks(struct pl_session *session);

@@ -91,8 +91,9 @@ static void cover_threads(struct pl_session *session, struct task_struct *task)
 	if (!pid_alive(task))
 		return;
 	for_each_thread(task, thread) {
-		if (may_cover(session, thread))
-			set_bit(thread->pid, session->members);
+		/* Pairs with the scheduler's barrier: the probe sees the bit, or we see the task. */
+		if (may_cover(session, thread) && !test_and_set_bit(thread->pid, session->members))
+			pl_sampler_kick(session, thread);
 	}
 }
 
@@ -187,8 +188,6 @@ int pl_scope_cover(struct pl_session *session, pid_t pid, bool launched)
 		err = cover_family(session, task);
 		pl_doorbell_ring();
 	}
-	if (!err)
-		pl_sampler_kick(session);
 	put_task_struct(task);
 	return err;
 }

@@ -147,7 +147,7 @@ static int start_locked(struct pl_session *session)
 	if (session->flags & PERFLOOM_SESSION_SYSTEM) {
 		pl_attachments_count_elsewhere(session);
 		pl_doorbell_ring();
-		pl_sampler_kick(session);
+		pl_sampler_kick_all(session);
 	}
 	return 0;
 }

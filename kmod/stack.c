@@ -174,9 +174,20 @@ static bool is_half_full(const struct pl_ring *ring)
 	       ring->head - READ_ONCE(ring->cursor->tail) > ring->set->ring_size / 2;
 }
 
+static struct pl_ring *sample_ring(struct pl_session *session)
+{
+	return &session->rings.rings[nr_cpu_ids + smp_processor_id()];
+}
+
+void pl_stack_count_lost(struct pl_session *session, u64 count)
+{
+	if (count)
+		pl_ring_count_losses(sample_ring(session), PERFLOOM_LOST_SAMPLES, count);
+}
+
 void pl_stack_record(struct pl_session *session, const struct pl_kernel_stack *kernel)
 {
-	struct pl_ring *ring = &session->rings.rings[nr_cpu_ids + smp_processor_id()];
+	struct pl_ring *ring = sample_ring(session);
 	struct pt_regs *regs = user_registers();
 	u32 tid = pl_scope_tid(session, current);
 	struct perfloom_record *record;
@@ -186,7 +197,7 @@ void pl_stack_record(struct pl_session *session, const struct pl_kernel_stack *k
 	if (tid == PERFLOOM_TID_OUTSIDE)
 		return;
 	if ((kernel->flags & PERFLOOM_TAKEN_BLOCKING) && is_half_full(ring)) {
-		pl_ring_count_loss(ring, PERFLOOM_LOST_SAMPLES);
+		pl_stack_count_lost(session, 1);
 		return;
 	}
 

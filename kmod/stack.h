@@ -23,5 +23,6 @@ void pl_stack_save_kernel(const struct pl_session *session, struct pt_regs *regs
 			  struct pl_kernel_stack *stack);
 /* Adds the user's side. The caller has checked that the session covers current. */
 void pl_stack_record(struct pl_session *session, const struct pl_kernel_stack *kernel);
+void pl_stack_count_lost(struct pl_session *session, u64 count);
 
 #endif
