@@ -7,15 +7,18 @@
 #include "access.h"
 
 /* Asked of every caller, so a refusal is no event for the audit log. */
-bool pl_caller_is_privileged(void)
+bool pl_caller_is_capable(void)
 {
-	if (!ns_capable_noaudit(&init_user_ns, CAP_PERFMON) &&
-	    !ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN))
-		return false;
-	return !security_locked_down(LOCKDOWN_PERF);
+	return ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
+	       ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 }
 
-bool pl_cred_is_privileged(const struct cred *cred)
+bool pl_caller_is_privileged(void)
+{
+	return pl_caller_is_capable() && !security_locked_down(LOCKDOWN_PERF);
+}
+
+bool pl_cred_is_capable(const struct cred *cred)
 {
 	return cred->user_ns == &init_user_ns && (cap_raised(cred->cap_effective, CAP_PERFMON) ||
 						  cap_raised(cred->cap_effective, CAP_SYS_ADMIN));

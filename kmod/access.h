@@ -6,9 +6,11 @@
 #include <linux/cred.h>
 #include <linux/sched.h>
 
+/* The capable may list and stop any session. They are privileged unless the kernel is locked down. */
+bool pl_caller_is_capable(void);
 bool pl_caller_is_privileged(void);
-/* By capabilities alone, for a second party beside a caller that was asked in full. */
-bool pl_cred_is_privileged(const struct cred *cred);
+/* Asks no LSM, for a second party beside a caller that was asked in full. */
+bool pl_cred_is_capable(const struct cred *cred);
 bool pl_cred_may_trace(const struct cred *owner, const struct cred *cred);
 bool pl_creds_equal(const struct cred *a, const struct cred *b);
 

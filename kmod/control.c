@@ -57,7 +57,7 @@ static long create_session(const void __user *argument)
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 
-	fd = pl_session_install_fd(session, true);
+	fd = pl_session_install_fd(session, PL_ROLE_CONSUMER);
 	if (fd < 0) {
 		pl_session_stop(session);
 		pl_session_put(session);
@@ -65,12 +65,22 @@ static long create_session(const void __user *argument)
 	return fd;
 }
 
+/* Returns an enum pl_role. */
+static int take_role(struct pl_session *session, bool consumer)
+{
+	if (!pl_session_is_readable(session))
+		return consumer ? -EPERM : PL_ROLE_STOPPER;
+	if (!consumer)
+		return PL_ROLE_OBSERVER;
+	return atomic_xchg(&session->has_consumer, 1) ? -EBUSY : PL_ROLE_CONSUMER;
+}
+
 static long open_session(const void __user *argument)
 {
 	struct perfloom_open request;
 	struct pl_session *session;
 	bool consumer;
-	int fd;
+	int role, fd;
 
 	if (copy_from_user(&request, argument, sizeof(request)))
 		return -EFAULT;
@@ -83,12 +93,13 @@ static long open_session(const void __user *argument)
 		return PTR_ERR(session);
 
 	consumer = request.flags & PERFLOOM_OPEN_CONSUMER;
-	if (consumer && atomic_xchg(&session->has_consumer, 1)) {
+	role = take_role(session, consumer);
+	if (role < 0) {
 		pl_session_put(session);
-		return -EBUSY;
+		return role;
 	}
 
-	fd = pl_session_install_fd(session, consumer);
+	fd = pl_session_install_fd(session, role);
 	if (fd < 0) {
 		if (consumer)
 			atomic_set(&session->has_consumer, 0);

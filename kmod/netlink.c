@@ -17,8 +17,8 @@ static struct genl_family family;
  */
 struct audience {
 	const struct cred *opener;
-	bool opener_privileged;
-	bool reader_privileged;
+	bool opener_capable;
+	bool reader_capable;
 };
 
 static struct audience audience_of(const struct netlink_callback *dump)
@@ -27,15 +27,15 @@ static struct audience audience_of(const struct netlink_callback *dump)
 
 	return (struct audience){
 		.opener = file ? file->f_cred : current_cred(),
-		.opener_privileged = !file || pl_cred_is_privileged(file->f_cred),
-		.reader_privileged = pl_caller_is_privileged(),
+		.opener_capable = !file || pl_cred_is_capable(file->f_cred),
+		.reader_capable = pl_caller_is_capable(),
 	};
 }
 
 static bool may_see(const struct audience *audience, const struct pl_session *session)
 {
-	return pl_session_is_visible(session, audience->reader_privileged) &&
-	       (audience->opener_privileged ||
+	return pl_session_is_visible(session, audience->reader_capable) &&
+	       (audience->opener_capable ||
 		(!session->privileged && pl_cred_may_trace(audience->opener, session->owner)));
 }
 

@@ -199,21 +199,26 @@ static bool is_in_callers_pid_namespace(const struct pl_session *session)
 	return ns;
 }
 
-bool pl_session_is_visible(const struct pl_session *session, bool privileged)
+bool pl_session_is_visible(const struct pl_session *session, bool capable)
 {
-	return privileged || (!session->privileged && is_in_callers_pid_namespace(session) &&
-			      pl_cred_may_trace(current_cred(), session->owner));
+	return capable || (!session->privileged && is_in_callers_pid_namespace(session) &&
+			   pl_cred_may_trace(current_cred(), session->owner));
 }
 
-/* Each user has names of their own. A privileged caller also finds those of others. */
+bool pl_session_is_readable(const struct pl_session *session)
+{
+	return pl_session_is_visible(session, false) || pl_caller_is_privileged();
+}
+
+/* Each user has names of their own. A capable caller also finds those of others. */
 struct pl_session *pl_session_find(const char *name)
 {
-	bool privileged = pl_caller_is_privileged();
+	bool capable = pl_caller_is_capable();
 	struct pl_session *session, *found = ERR_PTR(-ENOENT);
 
 	mutex_lock(&pl_lock);
 	pl_for_each_session(session) {
-		if (strcmp(session->name, name) || !pl_session_is_visible(session, privileged))
+		if (strcmp(session->name, name) || !pl_session_is_visible(session, capable))
 			continue;
 		if (uid_eq(session->owner->euid, current_euid())) {
 			found = session;

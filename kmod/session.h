@@ -83,10 +83,17 @@ struct pl_session *pl_session_find(const char *name);
 void pl_session_stop(struct pl_session *session);
 void pl_session_put(struct pl_session *session);
 void pl_session_status(struct pl_session *session, struct perfloom_status *status);
-/* Whether the calling task may know of @session and read it. */
-bool pl_session_is_visible(const struct pl_session *session, bool privileged);
+/* Whether the calling task may know of @session and stop it, and whether it may also read it. */
+bool pl_session_is_visible(const struct pl_session *session, bool capable);
+bool pl_session_is_readable(const struct pl_session *session);
+
+enum pl_role {
+	PL_ROLE_STOPPER, /* all that a lockdown leaves to the capable */
+	PL_ROLE_OBSERVER,
+	PL_ROLE_CONSUMER,
+};
 
 /* Returns a descriptor, which takes over the reference and the consumer's place. */
-int pl_session_install_fd(struct pl_session *session, bool consumer);
+int pl_session_install_fd(struct pl_session *session, enum pl_role role);
 
 #endif

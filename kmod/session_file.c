@@ -242,8 +242,24 @@ static const struct file_operations session_operations = {
 	.release = session_release,
 };
 
-int pl_session_install_fd(struct pl_session *session, bool consumer)
+static long stopper_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
+	if (command != PERFLOOM_IOC_STATUS && command != PERFLOOM_IOC_STOP)
+		return -EPERM;
+	return session_ioctl(file, command, argument);
+}
+
+static const struct file_operations stopper_operations = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = stopper_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.release = session_release,
+};
+
+int pl_session_install_fd(struct pl_session *session, enum pl_role role)
+{
+	const struct file_operations *operations = role == PL_ROLE_STOPPER ? &stopper_operations :
+									     &session_operations;
 	struct session_file *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
 	int fd;
 
@@ -251,8 +267,8 @@ int pl_session_install_fd(struct pl_session *session, bool consumer)
 		return -ENOMEM;
 
 	handle->session = session;
-	handle->consumer = consumer;
-	fd = anon_inode_getfd("[perfloom]", &session_operations, handle, O_RDWR | O_CLOEXEC);
+	handle->consumer = role == PL_ROLE_CONSUMER;
+	fd = anon_inode_getfd("[perfloom]", operations, handle, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		kfree(handle);
 	return fd;

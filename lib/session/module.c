@@ -78,6 +78,11 @@ int pl_module_explain_limits(int err)
 	return err;
 }
 
+int pl_module_explain_lockdown(void)
+{
+	return pl_error(-EPERM, "the kernel is locked down, so this session can only be stopped");
+}
+
 static int map(const struct perfloom_session *session, uint64_t offset, size_t size, bool writable,
 	       void **mapping)
 {
@@ -315,6 +320,8 @@ int pl_module_open(struct perfloom_session *session, const char *name)
 		return pl_error(-ENOENT, "no session is named %s", name);
 	if (fd == -ENOTUNIQ)
 		return pl_error(fd, "several other users have a session named %s", name);
+	if (fd == -EPERM)
+		return pl_module_explain_lockdown();
 	if (fd == -EBUSY)
 		return pl_error(fd, "session %s has a recorder already", name);
 	return fd;

@@ -69,6 +69,8 @@ uint32_t pl_portable_clock(void);
 int pl_module_check(void);
 /* Returns @err. If that is one of the module's limits, the message says what to do. */
 int pl_module_explain_limits(int err);
+/* Returns -EPERM. */
+int pl_module_explain_lockdown(void);
 
 struct perfloom_session *pl_session_new(void);
 /* Returns @err, and gives @session to the caller or closes it. */

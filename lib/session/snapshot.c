@@ -43,6 +43,8 @@ static int open_capture(struct perfloom_session *session, const struct perfloom_
 	if (err)
 		return err;
 	fd = ioctl(session->poll_fd, PERFLOOM_IOC_CAPTURE, request);
+	if (fd < 0 && errno == EPERM)
+		return pl_module_explain_lockdown();
 	if (fd < 0)
 		return explain_refusal(pl_system_error("cannot take a snapshot"));
 
