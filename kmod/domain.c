@@ -118,7 +118,11 @@ struct pl_domain *pl_domain_get(struct pl_session *session, struct task_struct *
 
 	if (err)
 		return ERR_PTR(err);
-	domain = look_up(session, &key) ?: create_in_place_of_old(session, &key);
+	/* The task may have changed since it was judged, and its new user would pay for the rings. */
+	if (!session->privileged && !pl_cred_may_trace(session->owner, key.cred))
+		domain = ERR_PTR(-EPERM);
+	else
+		domain = look_up(session, &key) ?: create_in_place_of_old(session, &key);
 	if (!IS_ERR(domain))
 		domain->last_used_ns = ktime_get_ns();
 	put_identity(&key);
