@@ -82,6 +82,9 @@ TEST_F(module, a_bad_field_is_refused)
 	EXPECT_EQ(-EFAULT, ask(self->control, PERFLOOM_IOC_OPEN_COUNTER, NULL));
 
 	EXPECT_EQ(0, POLL_WITH(label_length = sizeof(request.label)));
+	EXPECT_EQ(-EINVAL, POLL_WITH(event.flags = 8));
+	EXPECT_EQ(-EINVAL, POLL_WITH(event.type = PERF_TYPE_BREAKPOINT));
+	EXPECT_EQ(-ENOENT, POLL_WITH(event.config[0] = 999));
 	EXPECT_EQ(-EINVAL, POLL_WITH(label_length = sizeof(request.label) + 1));
 	EXPECT_EQ(-EINVAL, POLL_WITH(cpu = UINT32_MAX));
 	EXPECT_EQ(-EINVAL, POLL_WITH(interval_ms = 0));
@@ -91,6 +94,12 @@ TEST_F(module, a_bad_field_is_refused)
 	EXPECT_EQ(-EINVAL, COUNT_WITH(count = PERFLOOM_THREAD_EVENTS + 1));
 	EXPECT_EQ(0, COUNT_WITH(count = 1));
 	EXPECT_EQ(-EBUSY, COUNT_WITH(count = 1));
+
+	self->open.tid = -1;
+	EXPECT_LE(0, OPEN_WITH(cpu = 0));
+	EXPECT_EQ(-EINVAL, OPEN_WITH(cpu = INT32_MAX));
+	self->open.cpu = 0;
+	EXPECT_EQ(-EINVAL, OPEN_WITH(flags = PERFLOOM_COUNTER_INHERIT));
 
 	ASSERT_EQ(0, ask(session, PERFLOOM_IOC_STOP, NULL));
 	EXPECT_EQ(-ESHUTDOWN, POLL_WITH(cpu = 0));

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <kselftest_harness.h>
 #include <linux/capability.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -126,6 +127,34 @@ TEST(a_user_covers_only_its_equals_and_root_covers_all)
 	/* Nor do they come in as descendants. */
 	EXPECT_EQ(0, raw_cover(session, getpid(), 0));
 	EXPECT_EQ(2, count_covered(session));
+}
+
+static int count_faults_of(pid_t tid)
+{
+	struct perfloom_open_counter request = {
+		.event = { PERF_TYPE_SOFTWARE,
+			   PERFLOOM_EVENT_NO_KERNEL,
+			   { PERF_COUNT_SW_PAGE_FAULTS } },
+		.tid = tid,
+		.cpu = -1,
+	};
+
+	return raw_call(raw_control(), PERFLOOM_IOC_OPEN_COUNTER, &request);
+}
+
+TEST(a_user_counts_only_its_equals_and_root_counts_all)
+{
+	struct actor equal = actor_start(become_user1), others[G_N_ELEMENTS(strangers)];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
+		others[i] = actor_start(strangers[i]);
+		EXPECT_LE(0, count_faults_of(others[i].pid));
+	}
+	become_user1();
+	for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++)
+		EXPECT_EQ(-EPERM, count_faults_of(others[i].pid));
+	EXPECT_EQ(-EPERM, count_faults_of(KTHREADD));
+	EXPECT_LE(0, count_faults_of(equal.pid));
 }
 
 static void have_user1_as_a_child(void)

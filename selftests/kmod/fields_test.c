@@ -2,9 +2,11 @@
 /* The calls and mappings of a plain session, each with one thing wrong. */
 #include <fcntl.h>
 #include <kselftest_harness.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "raw.h"
 
@@ -133,6 +135,64 @@ TEST_F(session, cover_tasks_and_stop)
 	EXPECT_EQ(-ENOENT, raw_open(NAME, 0));
 }
 
+static const struct perfloom_event faults = { PERF_TYPE_SOFTWARE,
+					      PERFLOOM_EVENT_NO_KERNEL,
+					      { PERF_COUNT_SW_PAGE_FAULTS } };
+
+#define EXPECT_EVENT_CHECKED(fd, command, valid, event)                                        \
+	do {                                                                                   \
+		for (unsigned int bit = 3; bit < 32; bit++)                                    \
+			EXPECT_REFUSED(EINVAL, fd, command, valid, event.flags |= 1U << bit);  \
+		EXPECT_REFUSED(EINVAL, fd, command, valid, event.type = PERF_TYPE_BREAKPOINT); \
+	} while (0)
+
+TEST_F(session, open_counter)
+{
+	struct perfloom_open_counter valid = { .event = faults, .tid = gettid(), .cpu = -1 };
+	const unsigned long command = PERFLOOM_IOC_OPEN_COUNTER;
+	struct perfloom_count count;
+	int fd = raw_control();
+
+	EXPECT_EVENT_CHECKED(fd, command, valid, event);
+	EXPECT_REFUSED(ENOENT, fd, command, valid, event.type = INT32_MAX);
+	EXPECT_REFUSED(EINVAL, fd, command, valid, tid = 0);
+	EXPECT_REFUSED(EINVAL, fd, command, valid, tid = INT32_MIN);
+	EXPECT_REFUSED(EINVAL, fd, command, valid, cpu = -2);
+	EXPECT_FLAGS_END_AT(2, fd, command, valid);
+	EXPECT_RESERVED(fd, command, valid);
+
+	fd = raw_call(fd, command, &valid);
+	ASSERT_LE(0, fd);
+	EXPECT_EQ(FD_CLOEXEC, fcntl(fd, F_GETFD));
+	EXPECT_EQ(-EINVAL, raw_call(fd, PERF_EVENT_IOC_ENABLE, &count));
+	EXPECT_EQ(-EINVAL, raw_call(fd, PERF_EVENT_IOC_DISABLE, &count));
+	EXPECT_EQ(-ENOTTY, raw_call(fd, PERF_EVENT_IOC_RESET, NULL));
+	EXPECT_EQ(ENODEV, map_error(fd, 0, self->page, PROT_READ, MAP_SHARED));
+	EXPECT_EQ(-1, read(fd, &count, sizeof(count) - 1));
+	EXPECT_EQ(ENOSPC, errno);
+	EXPECT_EQ(-1, syscall(SYS_read, fd, (long)NOWHERE, sizeof(count)));
+	EXPECT_EQ(EFAULT, errno);
+}
+
+TEST_F(session, polled_and_thread_events)
+{
+	struct perfloom_thread_events events = { .count = 2, .events = { faults, faults } };
+	struct perfloom_polled polled = { .event = faults, .interval_ms = 1 };
+	struct perfloom_thread_counts counts = { .session = raw_status(self->fd).geometry.session };
+	int fd = self->fd;
+
+	EXPECT_REFUSED(EINVAL, fd, PERFLOOM_IOC_ADD_POLLED, polled,
+		       interval_ms = PERFLOOM_MAX_POLL_INTERVAL_MS + 1);
+	EXPECT_RESERVED(fd, PERFLOOM_IOC_ADD_POLLED, polled);
+	EXPECT_EVENT_CHECKED(fd, PERFLOOM_IOC_COUNT_THREADS, events, events[1]);
+	EXPECT_RESERVED(fd, PERFLOOM_IOC_COUNT_THREADS, events);
+
+	EXPECT_EQ(-ESRCH, raw_call(raw_emit(), PERFLOOM_IOC_READ_THREAD, &counts));
+	ASSERT_EQ(0, raw_call(fd, PERFLOOM_IOC_COUNT_THREADS, &events));
+	EXPECT_REFUSED(ESRCH, raw_emit(), PERFLOOM_IOC_READ_THREAD, counts, session = 0);
+	EXPECT_EQ(0, raw_call(raw_emit(), PERFLOOM_IOC_READ_THREAD, &counts));
+}
+
 TEST_F(session, addresses_sizes_and_descriptors)
 {
 	const int fds[] = { raw_control(), raw_emit(), self->fd };
@@ -140,9 +200,14 @@ TEST_F(session, addresses_sizes_and_descriptors)
 		int fd;
 		unsigned long command;
 	} calls[] = {
-		{ fds[0], PERFLOOM_IOC_CREATE }, { fds[0], PERFLOOM_IOC_OPEN },
-		{ fds[1], PERFLOOM_IOC_ATTACH }, { fds[2], PERFLOOM_IOC_STATUS },
-		{ fds[2], PERFLOOM_IOC_COVER },	 { fds[2], PERFLOOM_IOC_TASKS },
+		{ fds[0], PERFLOOM_IOC_CREATE },	{ fds[0], PERFLOOM_IOC_OPEN },
+		{ fds[1], PERFLOOM_IOC_ATTACH },	{ fds[2], PERFLOOM_IOC_STATUS },
+		{ fds[2], PERFLOOM_IOC_COVER },		{ fds[2], PERFLOOM_IOC_TASKS },
+		{ fds[0], PERFLOOM_IOC_OPEN_COUNTER },	{ fds[1], PERFLOOM_IOC_TRIGGER },
+		{ fds[1], PERFLOOM_IOC_READ_THREAD },	{ fds[2], PERFLOOM_IOC_DOMAINS },
+		{ fds[2], PERFLOOM_IOC_ARM },		{ fds[2], PERFLOOM_IOC_CAPTURE },
+		{ fds[2], PERFLOOM_IOC_DISCARD },	{ fds[2], PERFLOOM_IOC_ADD_POLLED },
+		{ fds[2], PERFLOOM_IOC_COUNT_THREADS },
 	};
 	char *pages = mmap(NULL, 2 * self->page, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -152,7 +217,7 @@ TEST_F(session, addresses_sizes_and_descriptors)
 		int fd = calls[i].fd;
 
 		EXPECT_EQ(-EFAULT, raw_call(fd, command, NULL));
-		EXPECT_EQ(-EFAULT, raw_call(fd, command, pages + self->page - 8));
+		EXPECT_EQ(-EFAULT, raw_call(fd, command, pages + self->page - 4));
 		EXPECT_EQ(-ENOTTY, raw_call(fd, command + (8 << _IOC_SIZESHIFT), pages));
 		for (size_t other = 0; other < G_N_ELEMENTS(fds); other++) {
 			if (fds[other] != fd)

@@ -55,6 +55,7 @@ static const struct call {
 	{ PERFLOOM_IOC_COUNT_THREADS, SESSION, NONE, 2, 0 },
 	{ PERFLOOM_IOC_TRIGGER_INFO, CAPTURE, NONE, 2, 0 },
 	{ PERF_EVENT_IOC_ENABLE, COUNTER, NONE, 1, 0 },
+	{ PERF_EVENT_IOC_DISABLE, COUNTER, NONE, 1, 0 },
 };
 
 union argument {
@@ -115,7 +116,7 @@ static void fill_create(struct player *player, struct perfloom_create *request)
 	request->name[0] = NAMES[below(player, sizeof(NAMES))];
 	request->mode = below(player, 3);
 	if (!below(player, 3))
-		request->sampling = (struct perfloom_sampling){ 20, below(player, 4),
+		request->sampling = (struct perfloom_sampling){ 20, below(player, 8),
 								below(player, 2) * 512, 0 };
 }
 
@@ -138,6 +139,9 @@ static void fill(struct player *player, unsigned long command, union argument *a
 								    .tid = gettid(),
 								    .cpu = -1,
 								    .flags = below(player, 4) };
+		if (!below(player, 4))
+			argument->counter = (struct perfloom_open_counter){ .event = event,
+									    .tid = -1 };
 		break;
 	case PERFLOOM_IOC_READ_THREAD:
 		argument->counts.session = latest_session;

@@ -124,6 +124,15 @@ static int cover(void)
 			       &(struct perfloom_cover){ .pid = getpid() });
 }
 
+static int attach(void)
+{
+	int system = raw_create("", PERFLOOM_SESSION_SYSTEM);
+	int result = call_with_fault(raw_emit(), PERFLOOM_IOC_ATTACH, &(struct perfloom_attach){});
+
+	close(system);
+	return result;
+}
+
 static int list_tasks(void)
 {
 	struct perfloom_task task;
@@ -165,6 +174,22 @@ static int map_as_reader(void)
 static int capture(void)
 {
 	return closed(call_with_fault(session, PERFLOOM_IOC_CAPTURE, &(struct perfloom_capture){}));
+}
+
+static int arm_triggers(void)
+{
+	return call_with_fault(session, PERFLOOM_IOC_ARM,
+			       &(struct perfloom_arm){ .kinds = 1, .max_captures = 1 });
+}
+
+static int open_held_capture(void)
+{
+	struct perfloom_capture request = { .flags = PERFLOOM_CAPTURE_HELD };
+
+	REQUIRE(!raw_call(raw_emit(), PERFLOOM_IOC_TRIGGER, &(struct perfloom_trigger_call){}));
+	/* This waits for the capture. */
+	REQUIRE(!raw_call(session, PERFLOOM_IOC_STOP, NULL));
+	return closed(call_with_fault(session, PERFLOOM_IOC_CAPTURE, &request));
 }
 
 static int open_counter(void)
@@ -227,13 +252,17 @@ TEST_F_TIMEOUT(faults, in_the_first_start_and_the_last_stop, HOUR)
 TEST_F_TIMEOUT(faults, in_a_running_session, HOUR)
 {
 	closed(raw_create("named", 0));
+	raw_emit();
 	FAIL_EACH(open_by_name);
+	FAIL_EACH(attach);
 	FAIL_EACH(cover);
 	FAIL_EACH(list_tasks);
 	FAIL_EACH(list_domains);
 	FAIL_EACH(map_as_program);
 	FAIL_EACH(map_as_reader);
 	FAIL_EACH(capture);
+	FAIL_EACH(arm_triggers);
+	FAIL_EACH(open_held_capture);
 	FAIL_EACH(open_counter);
 	FAIL_EACH(add_polled);
 	FAIL_EACH(count_threads);
