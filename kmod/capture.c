@@ -123,6 +123,15 @@ static int copy_tasks(struct pl_capture *capture, struct pl_session *session, ku
 	return err;
 }
 
+/* A capture numbers its domains afresh. */
+static void list_domains(struct perfloom_domain_list *list, const struct originals *originals)
+{
+	for (list->count = 0; list->count < originals->count; list->count++) {
+		list->indices[list->count] = list->count;
+		list->users[list->count] = originals->domains[list->count]->user;
+	}
+}
+
 static struct pl_capture *copy_session(struct pl_session *session,
 				       const struct originals *originals, kuid_t user)
 {
@@ -134,6 +143,7 @@ static struct pl_capture *copy_session(struct pl_session *session,
 		return ERR_PTR(-ENOMEM);
 	kref_init(&capture->references);
 	capture->status.nr_domains = originals->count;
+	list_domains(&capture->domain_list, originals);
 
 	err = allocate_rings(capture, session, originals, user) ?:
 		      copy_rings(capture, session, originals)	?:

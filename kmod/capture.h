@@ -22,6 +22,7 @@ struct pl_capture {
 	struct pl_area cursors;
 	struct pl_area tasks;
 	u32 nr_tasks;
+	struct perfloom_domain_list domain_list;
 	struct pl_area domains[]; /* status.nr_domains of them */
 };
 

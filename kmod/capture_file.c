@@ -24,20 +24,6 @@ static long list_tasks(const struct pl_capture *capture, struct perfloom_task_li
 	return put_user(capture->nr_tasks, &argument->count);
 }
 
-static long list_domains(const struct pl_capture *capture,
-			 struct perfloom_domain_list __user *argument)
-{
-	u32 i;
-
-	if (clear_user(argument, sizeof(*argument)))
-		return -EFAULT;
-	for (i = 0; i < capture->status.nr_domains; i++) {
-		if (put_user(i, &argument->indices[i]))
-			return -EFAULT;
-	}
-	return put_user(i, &argument->count);
-}
-
 static long capture_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	const struct pl_capture *capture = file->private_data;
@@ -49,7 +35,7 @@ static long capture_ioctl(struct file *file, unsigned int command, unsigned long
 	case PERFLOOM_IOC_TASKS:
 		return list_tasks(capture, pointer);
 	case PERFLOOM_IOC_DOMAINS:
-		return list_domains(capture, pointer);
+		return pl_copy_out(pointer, &capture->domain_list);
 	case PERFLOOM_IOC_TRIGGER_INFO:
 		return capture->trigger.serial ? pl_copy_out(pointer, &capture->trigger) : -ENODATA;
 	case PERFLOOM_IOC_STOP:

@@ -7,6 +7,7 @@
 #include "access.h"
 #include "domain.h"
 #include "eviction.h"
+#include "scope.h"
 
 static_assert(sizeof(struct perfloom_rules) == 4096);
 static_assert(offsetof(struct perfloom_domain, writers) == 6144);
@@ -85,6 +86,7 @@ static struct pl_domain *create(struct pl_session *session, const struct pl_doma
 	domain->cred = get_cred(key->cred);
 	domain->pid_ns = get_pid_ns(key->pid_ns);
 	domain->dumpable = key->dumpable;
+	domain->user = pl_scope_user(session, key->cred->euid);
 	header = domain->memory.base;
 	header->geometry = *geometry;
 	header->rules = session->rules;
@@ -227,8 +229,10 @@ u32 pl_domains_hold(struct pl_session *session, struct pl_domain **domains)
 void pl_domains_list(struct pl_session *session, struct perfloom_domain_list *list)
 {
 	mutex_lock(&pl_lock);
-	for (list->count = 0; list->count < session->nr_live_domains; list->count++)
+	for (list->count = 0; list->count < session->nr_live_domains; list->count++) {
 		list->indices[list->count] = session->domains[list->count]->index;
+		list->users[list->count] = session->domains[list->count]->user;
+	}
 	mutex_unlock(&pl_lock);
 }
 

@@ -12,6 +12,7 @@ struct pl_domain {
 	struct pid_namespace *pid_ns;
 	bool dumpable;
 	u32 index;
+	u32 user; /* as the session numbers it */
 	struct kref references; /* one is the session's, until the domain is evicted */
 	struct rcu_head rcu;
 

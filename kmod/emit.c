@@ -91,6 +91,7 @@ static int map_domain(struct vm_area_struct *vma)
 		return err;
 	}
 
+	pl_scope_record_attach(session, domain->user);
 	pl_for_each_session(other) {
 		if (other != session && pl_scope_covers_current(other))
 			WRITE_ONCE(other->nr_elsewhere, other->nr_elsewhere + 1);

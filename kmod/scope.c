@@ -40,6 +40,7 @@ void pl_scope_describe(const struct pl_session *session, struct task_struct *tas
 	*description = (struct perfloom_task){
 		.tid = pl_scope_tid(session, task),
 		.pid = task_tgid_nr_ns(task, session->pid_ns),
+		.user = pl_scope_user(session, task_euid(task)),
 		.event = event,
 	};
 	/* A rename at this moment can tear the name, but records the whole one itself. */
@@ -50,6 +51,26 @@ void pl_scope_record(struct pl_session *session, const struct perfloom_task *des
 {
 	pl_rings_write(&session->rings, PERFLOOM_TAG(PERFLOOM_REC_TASK, description->tid),
 		       description, sizeof(*description), PERFLOOM_LOST_THREADS);
+}
+
+/* An unprivileged session has only one user. */
+void pl_scope_record_attach(struct pl_session *session, u32 user)
+{
+	struct perfloom_task description;
+	struct task_struct *thread;
+
+	if (!session->privileged)
+		return;
+
+	rcu_read_lock();
+	for_each_thread(current, thread) {
+		if ((READ_ONCE(thread->flags) & PF_EXITING) || !pl_scope_covers(session, thread))
+			continue;
+		pl_scope_describe(session, thread, PERFLOOM_TASK_ATTACHED, &description);
+		description.user = user;
+		pl_scope_record(session, &description);
+	}
+	rcu_read_unlock();
 }
 
 bool pl_scope_recheck_current(struct pl_session *session)

@@ -3,6 +3,7 @@
 #ifndef PL_SCOPE_H
 #define PL_SCOPE_H
 
+#include <linux/cred.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched.h>
 
@@ -17,6 +18,13 @@ void pl_scope_describe(const struct pl_session *session, struct task_struct *tas
 		       struct perfloom_task *description);
 void pl_scope_record(struct pl_session *session, const struct perfloom_task *description);
 bool pl_scope_recheck_current(struct pl_session *session);
+/* Tells readers as which user current's threads write from now on. */
+void pl_scope_record_attach(struct pl_session *session, u32 user);
+
+static inline u32 pl_scope_user(const struct pl_session *session, kuid_t user)
+{
+	return from_kuid_munged(session->owner->user_ns, user);
+}
 
 static inline u32 pl_scope_tid(const struct pl_session *session, struct task_struct *task)
 {

@@ -24,9 +24,10 @@ struct pl_domain {
 	struct perfloom_domain *shared;
 	size_t size;
 	uint32_t index; /* as the back end numbers it */
+	uint32_t user; /* of its writers; on the portable back end every user is 0 */
 	GPtrArray *sources; /* those of its rings, which the session owns */
 	struct pl_site *sites; /* by id */
-	GHashTable *aliases; /* to the ids under which the task table has them */
+	GHashTable *aliases; /* and others' ids, to the ids under which the task table has them */
 	struct pl_counter_names *counter_names; /* NULL if its regions have no counters */
 	uint64_t mishaps; /* losses of any kind */
 	struct pl_stream_place places[PERFLOOM_DOMAIN_STREAMS];

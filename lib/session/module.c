@@ -120,7 +120,7 @@ static void remove_evicted(struct perfloom_session *session,
 	}
 }
 
-static int add_domain(struct perfloom_session *session, uint32_t index)
+static int add_domain(struct perfloom_session *session, uint32_t index, uint32_t user)
 {
 	const struct perfloom_geometry *geometry = &session->status.geometry;
 	struct module_session *self = session->backend_data;
@@ -131,7 +131,7 @@ static int add_domain(struct perfloom_session *session, uint32_t index)
 	if (err && err != -ENXIO)
 		return err;
 	if (!err)
-		pl_session_add_domain(session, mapping, index);
+		pl_session_add_domain(session, mapping, index, user);
 	self->next_domain = index + 1;
 	return 0;
 }
@@ -151,7 +151,7 @@ static int follow_domains(struct perfloom_session *session)
 	for (uint32_t i = 0; i < list.count; i++) {
 		int err = list.indices[i] < self->next_domain ?
 				  0 :
-				  add_domain(session, list.indices[i]);
+				  add_domain(session, list.indices[i], list.users[i]);
 
 		if (err)
 			return err;

@@ -208,6 +208,6 @@ int pl_portable_create(struct perfloom_session *session, const struct perfloom_c
 	read_clocks(session);
 	status->start = status->now;
 	pl_session_begin(session);
-	pl_session_add_domain(session, self->domain, 0);
+	pl_session_add_domain(session, self->domain, 0, 0);
 	return 0;
 }

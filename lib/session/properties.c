@@ -26,6 +26,8 @@ static char *list_omissions(const struct perfloom_session *session)
 		  "the regions of a process for which the module's memory limits left no room");
 	add_count(text, timeline->tasks.nr_left,
 		  "a thread, after it changed its credentials or became undumpable");
+	add_count(text, timeline->tasks.nr_stand_ins,
+		  "the id of a thread that wrote under another user's, and is shown apart");
 	add_count(text, timeline->throttled,
 		  "samples for a moment, while kernel.perf_event_max_sample_rate held them back");
 	add_count(text, pl_sampler_missed_binaries(timeline->sampler),

@@ -111,7 +111,8 @@ void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
 	}
 }
 
-void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint32_t index)
+void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint32_t index,
+			   uint32_t user)
 {
 	const struct perfloom_geometry *geometry = &session->status.geometry;
 	struct pl_domain *domain =
@@ -130,6 +131,7 @@ void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint
 		g_ptr_array_add(domain->sources, pl_user_source_new(ring, domain));
 	}
 	domain->index = index;
+	domain->user = user;
 	g_ptr_array_extend(session->sources, domain->sources, NULL, NULL);
 	g_ptr_array_add(session->domains, domain);
 }

@@ -82,7 +82,8 @@ void pl_session_begin(struct perfloom_session *session);
 void pl_session_add_kernel_rings(struct perfloom_session *session, void *rings,
 				 struct perfloom_cursor *cursors);
 /* Takes over the mapping. */
-void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint32_t index);
+void pl_session_add_domain(struct perfloom_session *session, void *mapping, uint32_t index,
+			   uint32_t user);
 /* With its rings and their sources. */
 void pl_session_remove_domain(struct perfloom_session *session, struct pl_domain *domain);
 /* Notes something that this recording lacks, for the user. */

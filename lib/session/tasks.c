@@ -47,6 +47,39 @@ static struct pl_task *find(const struct pl_tasks *tasks, uint32_t id)
 	return g_hash_table_lookup(tasks->by_id, key(id));
 }
 
+static const struct perfloom_task *find_listed(const struct pl_tasks *tasks, uint32_t id)
+{
+	return g_hash_table_lookup(tasks->directory, key(id));
+}
+
+static bool names_user(const struct perfloom_task *news)
+{
+	return news->event != PERFLOOM_TASK_FORKED && news->event != PERFLOOM_TASK_LEFT;
+}
+
+/* A thread that changes its user keeps its regions. Those of a false claim must never be ended. */
+static void set_user(struct pl_tasks *tasks, struct pl_task *task, uint32_t user)
+{
+	if (task->user_source == PL_USER_CLAIMED && task->user != user) {
+		task->abandoned += task->nr_open;
+		task->nr_open = 0;
+	}
+	task->user = user;
+	task->user_source = PL_USER_FROM_KERNEL;
+	tasks->epoch++;
+}
+
+bool pl_tasks_is_anothers(const struct pl_tasks *tasks, uint32_t id, uint32_t user)
+{
+	const struct pl_task *task = find(tasks, id);
+	const struct perfloom_task *listed;
+
+	if (task)
+		return task->user_source != PL_USER_UNKNOWN && task->user != user;
+	listed = find_listed(tasks, id);
+	return listed && names_user(listed) && listed->user != user;
+}
+
 static void describe(struct pl_timeline *timeline, const struct pl_task *task,
 		     enum perfloom_thread_kind kind)
 {
@@ -140,14 +173,18 @@ static struct pl_task *find_or_meet(struct pl_timeline *timeline, uint32_t id,
 	struct pl_tasks *tasks = &timeline->tasks;
 	struct pl_task *task = find(tasks, id);
 	const struct perfloom_task *listed;
+	bool has_user;
 
 	if (task && task->dead)
 		task = inherit_id(tasks, task);
 	if (task)
 		return task;
 
-	listed = g_hash_table_lookup(tasks->directory, key(id));
+	listed = find_listed(tasks, id);
+	has_user = listed && names_user(listed);
 	task = begin_lifetime(timeline, id, listed ? listed : hint, watched);
+	if (has_user)
+		set_user(tasks, task, task->known.user);
 	describe(timeline, task, PERFLOOM_THREAD_SEEN);
 	return task;
 }
@@ -264,6 +301,33 @@ static void on_bystander(struct pl_timeline *timeline, const struct perfloom_tas
 	describe(timeline, task, PERFLOOM_THREAD_SEEN);
 }
 
+/* It is no reason to show a thread that does nothing. */
+static void on_attach(struct pl_timeline *timeline, const struct perfloom_task *event)
+{
+	if (find(&timeline->tasks, event->tid))
+		watched_task(timeline, event->tid, event);
+	else
+		pl_tasks_list(&timeline->tasks, event);
+}
+
+/* Until its next exec or attach, a thread that has changed its user still writes as the old one. */
+static void follow_user(struct pl_tasks *tasks, const struct perfloom_task *event)
+{
+	struct pl_task *task = find(tasks, event->tid);
+	bool moved = event->event == PERFLOOM_TASK_EXECUTED ||
+		     event->event == PERFLOOM_TASK_ATTACHED;
+
+	if (event->event == PERFLOOM_TASK_FORKED) {
+		const struct pl_task *parent = find(tasks, event->parent);
+
+		if (parent && parent->user_source == PL_USER_FROM_KERNEL)
+			set_user(tasks, task, parent->user);
+	} else if (task && names_user(event) &&
+		   (moved || task->user_source != PL_USER_FROM_KERNEL)) {
+		set_user(tasks, task, event->user);
+	}
+}
+
 void pl_tasks_event(struct pl_timeline *timeline, const struct perfloom_task *event)
 {
 	if (!is_thread(event->tid))
@@ -286,9 +350,13 @@ void pl_tasks_event(struct pl_timeline *timeline, const struct perfloom_task *ev
 	case PERFLOOM_TASK_BYSTANDER:
 		on_bystander(timeline, event);
 		break;
-	default:
+	case PERFLOOM_TASK_ATTACHED:
+		on_attach(timeline, event);
 		break;
+	default:
+		return;
 	}
+	follow_user(&timeline->tasks, event);
 	pl_sampler_follow(timeline, event);
 }
 

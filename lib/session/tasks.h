@@ -9,6 +9,13 @@
 
 struct pl_timeline;
 
+/* How a thread's user is known. */
+enum pl_user_source {
+	PL_USER_UNKNOWN,
+	PL_USER_CLAIMED, /* by the first domain that wrote under its id */
+	PL_USER_FROM_KERNEL,
+};
+
 struct pl_task {
 	uint32_t number;
 	uint32_t nr_open;
@@ -17,6 +24,8 @@ struct pl_task {
 	uint16_t *open; /* the depths of its open regions */
 	uint32_t id; /* its key in the table */
 	uint32_t parent;
+	uint32_t user;
+	enum pl_user_source user_source;
 	struct perfloom_task known;
 	uint8_t flags; /* PERFLOOM_THREAD_* */
 	bool watched; /* the kernel reports on it */
@@ -39,6 +48,8 @@ struct pl_tasks {
 	uint8_t watched_flags; /* what the back end records of the threads that it watches */
 	bool writers_are_watched;
 	uint64_t nr_left; /* threads that the owner could follow no further */
+	uint64_t
+		nr_stand_ins; /* ids under which a program wrote, though they were another user's */
 };
 
 void pl_tasks_init(struct pl_tasks *tasks, uint32_t nr_cpus);
@@ -54,6 +65,8 @@ void pl_tasks_waking(struct pl_timeline *timeline, uint32_t cpu, uint32_t woken,
 /* The thread number for an id in a kernel record. */
 uint32_t pl_tasks_number(struct pl_timeline *timeline, uint32_t id);
 
+/* Whether @id is known to be a thread of someone other than @user. */
+bool pl_tasks_is_anothers(const struct pl_tasks *tasks, uint32_t id, uint32_t user);
 /* The thread behind a user record, which @hint may describe. NULL if there are too many. */
 struct pl_task *pl_tasks_writer(struct pl_timeline *timeline, uint32_t id,
 				const struct perfloom_task *hint);

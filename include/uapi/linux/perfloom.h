@@ -113,11 +113,15 @@ struct perfloom_fragment {
 #define PERFLOOM_TASK_EXITED 4u
 #define PERFLOOM_TASK_LEFT 5u /* its credentials changed, and the owner may not follow it */
 #define PERFLOOM_TASK_BYSTANDER 6u /* not covered, but about to preempt a thread that is */
+#define PERFLOOM_TASK_ATTACHED 7u /* its process has mapped a domain of @user */
 
 struct perfloom_task {
 	__u32 tid;
 	__u32 pid;
-	__u32 parent; /* FORKED: the thread that made it */
+	union {
+		__u32 parent; /* FORKED: the thread that made it */
+		__u32 user; /* else, and only from the module: the effective user id */
+	};
 	__u16 status; /* EXITED: as wait() gives it */
 	__u8 event; /* PERFLOOM_TASK_* */
 	__u8 reserved;
@@ -449,6 +453,7 @@ struct perfloom_domain_list {
 	__u32 count;
 	__u32 reserved[3];
 	__u32 indices[PERFLOOM_MAX_DOMAINS];
+	__u32 users[PERFLOOM_MAX_DOMAINS]; /* the effective user id of each one's writers */
 };
 
 #define PERFLOOM_IOC_DOMAINS _IOR(PERFLOOM_IOC_TYPE, 0x18, struct perfloom_domain_list)
