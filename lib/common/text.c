@@ -9,6 +9,14 @@ char *pl_text_valid(const char *text, ssize_t length)
 	return g_utf8_make_valid(text, length);
 }
 
+bool pl_text_matches(const char *pattern, const char *text)
+{
+	g_autofree char *valid_pattern = pl_text_valid(pattern, -1);
+	g_autofree char *valid_text = pl_text_valid(text, -1);
+
+	return g_pattern_match_simple(valid_pattern, valid_text);
+}
+
 bool pl_text_is_control(gunichar character)
 {
 	switch (g_unichar_type(character)) {

@@ -14,6 +14,8 @@
 
 /* Valid UTF-8: NULs and invalid bytes become U+FFFD. */
 char *pl_text_valid(const char *text, ssize_t length);
+/* Whether all of @text fits @pattern, in which * and ? are wildcards. */
+bool pl_text_matches(const char *pattern, const char *text);
 
 /* Controls, invisible formatting and invalid bytes become \n, \x1b or \u202e. */
 void pl_text_append_terminal(GString *out, const char *text, ssize_t length);

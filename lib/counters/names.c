@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/suggestion.h"
+#include "common/text.h"
 #include "counters/source.h"
 
 #define MAX_SUGGESTIONS 3
@@ -95,7 +96,7 @@ static int find_matches(struct perfloom_source *source, const char *pattern, GAr
 	size_t before = numbers->len;
 
 	for (uint32_t i = 0; i < source->nr_listed; i++) {
-		if (g_pattern_match_simple(pattern, pl_counter_at(source, i)->info.name))
+		if (pl_text_matches(pattern, pl_counter_at(source, i)->info.name))
 			g_array_append_val(numbers, i);
 	}
 	return numbers->len > before ? 0 : pl_error(-ENOENT, "no counter matches '%s'", pattern);

@@ -102,4 +102,12 @@ TEST(sizes_and_durations_are_parsed_exactly)
 	}
 }
 
+TEST(patterns_and_names_can_be_any_bytes)
+{
+	EXPECT_TRUE(pl_text_matches("*\xcb\xcb", "a\xcb\xcb"));
+	EXPECT_TRUE(pl_text_matches("a?", "a\xf0"));
+	EXPECT_TRUE(pl_text_matches("*operator[]", "v::operator[]"));
+	EXPECT_FALSE(pl_text_matches("page-*\xcb", "page-faults"));
+}
+
 TEST_HARNESS_MAIN

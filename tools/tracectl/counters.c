@@ -2,6 +2,7 @@
 #include <perfloom/counters.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "tracectl.h"
 
 /* A vendor's list has hundreds of events, which would bury the rest. */
@@ -18,7 +19,7 @@ struct entry {
 static bool matches(const struct perfloom_group_info *group,
 		    const struct perfloom_counter_info *info, const char *word)
 {
-	return !word || strcasestr(info->name, word) || g_pattern_match_simple(word, info->name) ||
+	return !word || strcasestr(info->name, word) || pl_text_matches(word, info->name) ||
 	       !strcmp(group->name, word) || !strcmp(group->source, word);
 }
 

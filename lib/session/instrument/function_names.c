@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/text.h"
 #include "ring/shims.h"
 #include "session/instrument/function_names.h"
 #include "symbols/elf_file.h"
@@ -103,10 +104,8 @@ static char *look_up(struct pl_function_names *names, const char *text)
 
 static bool matches(char **patterns, const char *name)
 {
-	g_autofree char *valid = g_utf8_make_valid(name, -1);
-
 	for (; patterns && *patterns; patterns++) {
-		if (g_pattern_match_simple(*patterns, valid))
+		if (pl_text_matches(*patterns, name))
 			return true;
 	}
 	return false;
