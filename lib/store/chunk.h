@@ -38,7 +38,8 @@ static inline void pl_codec_release(struct pl_codec_use *use)
 /* Starts as zeroes, and serves any number of streams. */
 struct pl_encoder {
 	struct pl_packer packer;
-	struct pl_buffer heads, sizes, bytes, slots, codes, dictionary;
+	struct pl_buffer heads, sizes, bytes;
+	struct pl_dictionary dictionary;
 };
 
 /* Appends the payload to @out, and sets the header's codec, count and raw size. */

@@ -2,11 +2,6 @@
 #include "common/error.h"
 #include "store/chunk.h"
 
-#define DICTIONARY_MIN_ENTRIES 64
-#define DICTIONARY_MAX_ROW 128
-#define DICTIONARY_PROBES 8
-#define GOLDEN 0x9e3779b97f4a7c15ull
-
 static void pack_byte_column(struct pl_encoder *encoder, const uint8_t *first, size_t stride,
 			     size_t size, size_t count)
 {
@@ -40,87 +35,35 @@ static void pack_columns(struct pl_encoder *encoder, const struct pl_layout *lay
 	}
 }
 
-static inline __attribute__((always_inline)) uint64_t hash_row(const uint8_t *row, size_t size)
+static void pack_coded_rows(struct pl_encoder *encoder, const struct pl_layout *layout,
+			    const struct pl_dictionary *dictionary, size_t count)
 {
-	uint64_t hash = 0, rest = 0;
-
-	for (size_t i = 0; i + 8 <= size; i += 8)
-		hash += pl_load_integer(row + i, 8) * (GOLDEN * (i + 1) ^ i << 40);
-	memcpy(&rest, row + size / 8 * 8, size % 8);
-	hash += rest;
-	return (hash ^ hash >> 32) * GOLDEN;
-}
-
-/*
- * Most event streams repeat a few whole entries, and one code for each is far quicker to make than
- * a column for each field. Returns the number of distinct rows, or 0 if too few of them repeat.
- */
-static inline __attribute__((always_inline)) size_t find_rows_sized(struct pl_encoder *encoder,
-								    const uint8_t *row,
-								    size_t count, size_t size)
-{
-	unsigned int bits = g_bit_storage(count - 1) + 1;
-	size_t slots_size = ((1u << bits) + DICTIONARY_PROBES) * sizeof(uint16_t);
-	uint16_t *slots = memset(pl_buffer_need(&encoder->slots, slots_size), 0, slots_size);
-	uint16_t *codes = pl_buffer_need(&encoder->codes, count * sizeof(*codes));
-	uint8_t *dictionary = pl_buffer_need(&encoder->dictionary, count * size);
-	size_t distinct = 0;
-
-	for (size_t i = 0; i < count; i++, row += size) {
-		uint16_t *slot = &slots[hash_row(row, size) >> (64 - bits)];
-		const uint16_t *last = slot + DICTIONARY_PROBES;
-		size_t code;
-
-		while ((code = *slot) &&
-		       G_UNLIKELY(memcmp(dictionary + (code - 1) * size, row, size))) {
-			if (slot == last) {
-				code = 0;
-				break;
-			}
-			slot++;
-		}
-		codes[i] = code;
-		if (G_UNLIKELY(!code)) {
-			if (distinct > MIN(count / 8, 512) + i * 5 / 8)
-				return 0;
-			memcpy(dictionary + distinct * size, row, size);
-			*slot = ++distinct;
-		}
-	}
-	return distinct;
-}
-
-static size_t find_rows(struct pl_encoder *encoder, const uint8_t *rows, size_t count, size_t size)
-{
-	if (count < DICTIONARY_MIN_ENTRIES || size <= sizeof(uint16_t) || size > DICTIONARY_MAX_ROW)
-		return 0;
-	switch (size) {
-	case 8:
-		return find_rows_sized(encoder, rows, count, 8);
-	case 16:
-		return find_rows_sized(encoder, rows, count, 16);
-	case 24:
-		return find_rows_sized(encoder, rows, count, 24);
-	case 32:
-		return find_rows_sized(encoder, rows, count, 32);
-	default:
-		return find_rows_sized(encoder, rows, count, size);
-	}
+	pl_pack_number(&encoder->packer, PL_ROWS_DICTIONARY, 1);
+	pl_pack_number(&encoder->packer, dictionary->distinct, 4);
+	pack_columns(encoder, layout, dictionary->rows.data, dictionary->distinct);
+	pl_pack_symbols(&encoder->packer,
+			PL_INTEGER_ARRAY((uint16_t *)dictionary->codes.data, count));
 }
 
 static void pack_rows(struct pl_encoder *encoder, const struct pl_layout *layout, uint8_t *rows,
 		      size_t count)
 {
-	size_t distinct = find_rows(encoder, rows, count, layout->entry_size);
-
-	pl_pack_number(&encoder->packer, distinct ? PL_ROWS_DICTIONARY : PL_ROWS_DIRECT, 1);
-	if (!distinct) {
-		pack_columns(encoder, layout, rows, count);
+	if (pl_dictionary_fill(&encoder->dictionary, rows, count, layout->entry_size)) {
+		pack_coded_rows(encoder, layout, &encoder->dictionary, count);
 		return;
 	}
-	pl_pack_number(&encoder->packer, distinct, 4);
-	pack_columns(encoder, layout, encoder->dictionary.data, distinct);
-	pl_pack_symbols(&encoder->packer, PL_INTEGER_ARRAY((uint16_t *)encoder->codes.data, count));
+	pl_pack_number(&encoder->packer, PL_ROWS_DIRECT, 1);
+	pack_columns(encoder, layout, rows, count);
+}
+
+static void pack_fixed(struct pl_encoder *encoder, struct pl_stage *stage)
+{
+	if (stage->coded && pl_dictionary_pays(&stage->dictionary, stage->count, stage->count)) {
+		pack_coded_rows(encoder, stage->layout, &stage->dictionary, stage->count);
+		return;
+	}
+	pl_stage_expand(stage);
+	pack_rows(encoder, stage->layout, stage->entries.data, stage->count);
 }
 
 /* The fixed heads go to columns. The tails are closed up where they are, which spoils the stage. */
@@ -185,7 +128,7 @@ int pl_chunk_encode(struct pl_encoder *encoder, struct pl_stage *stage, struct p
 	if (layout->variable)
 		pack_variable(encoder, stage);
 	else if (!use->codec)
-		pack_rows(encoder, layout, stage->entries.data, batch.count);
+		pack_fixed(encoder, stage);
 	if (layout->timed)
 		pl_pack_integers(packer, PL_INTEGER_ARRAY(batch.times, batch.count));
 	if (layout->threaded)
@@ -203,7 +146,5 @@ void pl_encoder_clear(struct pl_encoder *encoder)
 	pl_buffer_free(&encoder->heads);
 	pl_buffer_free(&encoder->sizes);
 	pl_buffer_free(&encoder->bytes);
-	pl_buffer_free(&encoder->slots);
-	pl_buffer_free(&encoder->codes);
-	pl_buffer_free(&encoder->dictionary);
+	pl_dictionary_clear(&encoder->dictionary);
 }

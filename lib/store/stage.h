@@ -3,6 +3,7 @@
 #ifndef PL_STORE_STAGE_H
 #define PL_STORE_STAGE_H
 
+#include "store/dictionary.h"
 #include "store/layout.h"
 #include "store/string_table.h"
 
@@ -20,6 +21,15 @@ struct pl_stage {
 	struct pl_string_alias *aliases; /* from the source batch's indices to ours */
 	uint64_t source; /* tells this source batch's aliases from older ones */
 	uint64_t oldest_source, newest_source; /* those whose aliases still hold */
+
+	/*
+	 * A writer's stage that is filled by copying codes the entries as they come, and leaves
+	 * @entries unwritten. Then only an entry that is new in its source batch is renumbered.
+	 */
+	bool may_code, coded;
+	struct pl_dictionary dictionary;
+	size_t nr_learnt;
+	uint8_t *known_rows; /* by hash: the source and the code, then a row as the source has it */
 };
 
 /* Where the next entries go. */
@@ -47,6 +57,8 @@ int pl_stage_append(struct pl_stage *stage, uint64_t time, uint32_t thread, cons
 /* Copies entries from @begin on, at least one and fewer than @end. Returns how many. */
 long pl_stage_copy(struct pl_stage *stage, const struct perfloom_batch *batch, size_t begin,
 		   size_t end);
+/* Writes out the entries of a coded stage, which is then plain until it is emptied. */
+void pl_stage_expand(struct pl_stage *stage);
 /* Takes back all but the first @count entries. */
 void pl_stage_truncate(struct pl_stage *stage, size_t count);
 

@@ -181,6 +181,8 @@ static struct file_output *new_output(struct perfloom_writer *writer,
 	};
 	pl_stage_init(&stream->output.stage, &stream->layout, MAX(max_entries / share, 1),
 		      max_bytes / share);
+	stream->output.stage.may_code = !codec && layout->timed &&
+					pl_dictionary_takes(layout->entry_size);
 	g_ptr_array_add(writer->outputs, stream);
 	g_hash_table_insert(writer->outputs_by_name, (char *)layout->schema->name, stream);
 	return stream;
