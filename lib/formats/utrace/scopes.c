@@ -5,8 +5,10 @@
 #include "scopes.h"
 
 /* A piece ends between two different times if it can, so that ties are settled within one. */
-#define PIECE_ENOUGH 768
-#define PIECE_ROOM 1024
+#define PIECE_ENOUGH 1280
+#define PIECE_ROOM 1792
+/* More than a short varint can hold. */
+#define SHORT_CYCLES (UINT64_C(1) << 26)
 
 /* A scope whose leave marker has not come yet. */
 struct entered {
@@ -114,24 +116,21 @@ static void end_piece(struct pl_utrace_scopes *scopes, struct track *track)
 	track->piece_size = 0;
 }
 
-G_ALWAYS_INLINE static inline void add_step(struct pl_utrace_scopes *scopes, struct track *track,
-					    uint64_t time, enum pl_utrace_step step,
-					    uint64_t operand)
+static void add_step(struct pl_utrace_scopes *scopes, struct track *track, uint64_t time,
+		     enum pl_utrace_step step, uint64_t operand)
 {
-	size_t operand_size;
-	uint8_t *at;
+	uint8_t *end;
 
 	time = MAX(time, track->time);
 	if (track->piece_size >= PIECE_ENOUGH &&
-	    (time > track->time || track->piece_size > PIECE_ROOM - 2 * PL_VARINT_MAX))
+	    (time > track->time || track->piece_size > PIECE_ROOM - UTRACE_STEP_ROOM))
 		end_piece(scopes, track);
 	if (!track->piece_size)
 		track->piece_time = track->time = time;
 
-	at = pl_varint_put(track->piece + track->piece_size,
-			   (time - track->time) << UTRACE_STEP_BITS | step);
-	operand_size = (uint8_t *)pl_varint_put(at, operand) - at;
-	track->piece_size = at - track->piece + operand_size * (step >= UTRACE_STEP_BEGIN);
+	end = pl_utrace_step_put(track->piece + track->piece_size,
+				 (struct pl_utrace_move){ step, time - track->time, operand });
+	track->piece_size = end - track->piece;
 	track->time = time;
 }
 
@@ -205,16 +204,23 @@ static inline uint64_t entry_time(const struct pl_utrace_catalog *catalog, struc
 }
 
 /*
- * Takes the begins of named timers and their ends, up to any other entry. Those two come in no
- * order that a CPU could predict, so they take the same path. Not for the first form of batch.
+ * Takes the begins of named timers and their ends, up to any other entry or the end of the piece.
+ * Those two come in no order that a CPU could predict, so they take the same path, and the state
+ * stays in registers. Not for the first form of batch.
  */
-static const uint8_t *read_usual_entries(struct pl_utrace_scopes *scopes, struct track *track,
-					 unsigned int id_shift, const uint8_t *at,
-					 const uint8_t *end)
+static __attribute__((noinline)) const uint8_t *read_usual_entries(
+	const struct pl_utrace_catalog *catalog, struct track *track, unsigned int id_shift,
+	const uint8_t *at, const uint8_t *end)
 {
-	const struct pl_utrace_catalog *catalog = scopes->catalog;
+	uint64_t cycle = track->cycle, time = track->time, depth = track->depth;
+	uint8_t *out = track->piece + track->piece_size;
 
-	while (end - at > 2 * PL_VARINT_SHORT && !track->ends_to_skip) {
+	/* Past these, a short value is sure to be a difference. */
+	if (!track->piece_size || track->ends_to_skip ||
+	    cycle < MAX(catalog->start_cycle, SHORT_CYCLES) || cycle > INT64_MAX)
+		return at;
+
+	while (end - at > 2 * PL_VARINT_SHORT && out < track->piece + PIECE_ENOUGH) {
 		uint32_t head, id;
 		unsigned int head_size = pl_varint_get_short(at, &head);
 		unsigned int id_size = pl_varint_get_short(at + head_size, &id);
@@ -222,15 +228,23 @@ static const uint8_t *read_usual_entries(struct pl_utrace_scopes *scopes, struct
 		uint32_t name = pl_utrace_catalog_recent_timer(catalog, id >> id_shift);
 		unsigned int odd_begin = (id_size > PL_VARINT_SHORT) | (id & id_shift) |
 					 (name <= UTRACE_NAME_LOST_END);
+		uint64_t next_time;
 
 		if ((head_size > PL_VARINT_SHORT) | (head & UTRACE_ENTRY_COROUTINE) |
-		    (begins & odd_begin) | !(begins | track->depth))
+		    (begins & odd_begin) | !(begins | depth))
 			break;
-		add_step(scopes, track, entry_time(catalog, track, head >> 2),
-			 begins * UTRACE_STEP_BEGIN, name);
-		track->depth += 2 * (uint64_t)begins - 1;
+		cycle += head >> 2;
+		next_time = MAX(pl_utrace_catalog_time(catalog, cycle), time);
+		out = pl_utrace_step_put(out, (struct pl_utrace_move){ begins * UTRACE_STEP_BEGIN,
+								       next_time - time, name });
+		time = next_time;
+		depth += 2 * (uint64_t)begins - 1;
 		at += head_size + begins * id_size;
 	}
+	track->cycle = cycle;
+	track->time = time;
+	track->depth = depth;
+	track->piece_size = out - track->piece;
 	return at;
 }
 
@@ -245,7 +259,7 @@ static bool read_batch(struct pl_utrace_scopes *scopes, struct track *track,
 		uint64_t head, time, id;
 
 		if (kind != UTRACE_BATCH_V1)
-			at = read_usual_entries(scopes, track, id_shift, at, end);
+			at = read_usual_entries(scopes->catalog, track, id_shift, at, end);
 		if (!pl_varint_get(&at, end, &head))
 			return false;
 		time = entry_time(scopes->catalog, track, head >> shift);

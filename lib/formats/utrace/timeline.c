@@ -31,7 +31,7 @@ struct lane {
 
 struct due {
 	uint64_t time;
-	struct lane *lane;
+	size_t lane; /* its thread */
 };
 
 struct name_use {
@@ -145,42 +145,18 @@ static inline bool begins(const struct lane *lane)
 	return lane->step >= UTRACE_STEP_BEGIN;
 }
 
-static inline void take_head(struct lane *lane, uint64_t head)
+static inline void read_step(struct lane *lane)
 {
-	lane->time += head >> UTRACE_STEP_BITS;
-	lane->step = head & ((1 << UTRACE_STEP_BITS) - 1);
-}
+	struct pl_utrace_move move;
 
-static void read_any_step(struct lane *lane)
-{
-	uint64_t head;
-
-	lane->operand = 0;
-	if (!pl_varint_get(&lane->next, lane->end, &head)) {
+	if (G_UNLIKELY(lane->next == lane->end)) {
 		lane->time = UTRACE_NEVER;
 		return;
 	}
-	take_head(lane, head);
-	if (begins(lane))
-		pl_varint_get(&lane->next, lane->end, &lane->operand);
-}
-
-/* Begins and ends come in no order that a CPU could predict, so they take the same path. */
-static inline void read_step(struct lane *lane)
-{
-	if (lane->end - lane->next > 2 * PL_VARINT_SHORT) {
-		uint32_t head, operand;
-		size_t head_size = pl_varint_get_short(lane->next, &head);
-		size_t operand_size = pl_varint_get_short(lane->next + head_size, &operand);
-
-		if (MAX(head_size, operand_size) <= PL_VARINT_SHORT) {
-			take_head(lane, head);
-			lane->operand = (uint64_t)operand * begins(lane);
-			lane->next += head_size + operand_size * begins(lane);
-			return;
-		}
-	}
-	read_any_step(lane);
+	lane->next = pl_utrace_step_get(lane->next, &move);
+	lane->time += move.elapsed_ns;
+	lane->step = move.step;
+	lane->operand = move.operand;
 }
 
 /* The innermost open scope, if that one came from markers. */
@@ -243,14 +219,18 @@ static inline void reschedule(struct timeline *timeline, struct lane *lane)
 {
 	struct due *nodes = timeline->tournament;
 	size_t at = timeline->nr_leaves + lane->place;
-	uint64_t time = due_time(lane);
+	struct due first = { due_time(lane), lane->thread };
 
-	for (nodes[at] = (struct due){ time, lane }; at > 1; at /= 2) {
-		uint64_t other_time = nodes[at ^ 1].time;
+	for (; at > 1; at /= 2) {
+		struct due other = nodes[at ^ 1];
+		/* With a branch, this would be mispredicted half of the time. */
+		size_t swap = -(size_t)(other.time < first.time);
 
-		nodes[at / 2].lane = nodes[at ^ (other_time < time)].lane;
-		nodes[at / 2].time = time = MIN(time, other_time);
+		nodes[at] = first;
+		first.lane ^= (first.lane ^ other.lane) & swap;
+		first.time = MIN(other.time, first.time);
 	}
+	nodes[1] = first;
 }
 
 static void write_all_before(struct timeline *timeline, uint64_t time)
@@ -258,7 +238,7 @@ static void write_all_before(struct timeline *timeline, uint64_t time)
 	const struct due *first = &timeline->tournament[1];
 
 	while (first->time < time) {
-		struct lane *lane = first->lane;
+		struct lane *lane = timeline->lanes->pdata[first->lane];
 
 		advance(timeline, lane);
 		reschedule(timeline, lane);
@@ -270,7 +250,7 @@ static void widen_tournament(struct timeline *timeline)
 	timeline->nr_leaves = MAX(1, 2 * timeline->nr_leaves);
 	timeline->tournament = g_renew(struct due, timeline->tournament, 2 * timeline->nr_leaves);
 	for (size_t at = 0; at < 2 * timeline->nr_leaves; at++)
-		timeline->tournament[at] = (struct due){ UTRACE_NEVER, NULL };
+		timeline->tournament[at] = (struct due){ .time = UTRACE_NEVER };
 	for (size_t thread = 0; thread < timeline->lanes->len; thread++) {
 		if (timeline->lanes->pdata[thread])
 			reschedule(timeline, timeline->lanes->pdata[thread]);
@@ -313,7 +293,8 @@ static void load_piece(struct timeline *timeline, struct lane *lane,
 	while (lane->time != UTRACE_NEVER)
 		advance(timeline, lane);
 	g_free(lane->piece);
-	lane->next = lane->piece = g_memdup2(record->data, record->size);
+	lane->piece = g_malloc0(record->size + UTRACE_STEP_ROOM);
+	lane->next = memcpy(lane->piece, record->data, record->size);
 	lane->end = lane->piece + record->size;
 	lane->time = record->time;
 	read_step(lane);

@@ -3,7 +3,7 @@
  * What scopes.c sorts, and timeline.c merges into the "regions" stream.
  *
  * A thread's scopes are already in order, so they are sorted a piece at a time: that keeps the
- * temporary file near the size of the capture, and leaves one piece per thread in memory.
+ * temporary file small, and leaves one piece per thread in memory.
  */
 #ifndef PL_UTRACE_TIMELINE_H
 #define PL_UTRACE_TIMELINE_H
@@ -12,27 +12,13 @@
 
 #include "catalog.h"
 #include "formats/input.h"
+#include "step.h"
 #include "store/sorter.h"
 
 /*
- * A record of rank 0 is a piece, tagged with its thread. Each step in it is a varint of
- * (nanoseconds since the last << STEP_BITS | kind), and for a begin a second varint.
- */
-#define UTRACE_STEP_BITS 3
-
-enum pl_utrace_step {
-	UTRACE_STEP_END,
-	UTRACE_STEP_LOST_END,
-	UTRACE_STEP_BEGIN, /* a name of the catalog */
-	UTRACE_STEP_TIMER, /* these three: an id for which there is no name */
-	UTRACE_STEP_METADATA,
-	UTRACE_STEP_COROUTINE,
-	UTRACE_STEP_UNNAMED,
-};
-
-/*
- * Any other record is a scope that was written as two markers, outside the batches. It is a run
- * of parts, each followed by its name and its text: the begin, and then the arguments.
+ * A record of rank 0 is a piece of steps, tagged with its thread. Any other is a scope that was
+ * written as two markers, outside the batches. That is a run of parts, each followed by its name
+ * and its text: the begin, and then the arguments.
  */
 struct pl_utrace_part {
 	uint64_t value; /* of the begin: the time of the end */
