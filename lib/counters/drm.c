@@ -15,6 +15,7 @@ struct attribute {
 	enum perfloom_counter_type type;
 	enum perfloom_counter_kind kind;
 	double scale;
+	bool sluggish;
 };
 
 struct card {
@@ -30,7 +31,8 @@ static const struct attribute amdgpu_attributes[] = {
 	{ "vcn_busy_percent", "video-busy", "Time that the video engine was busy", "%",
 	  LEVEL(PERCENTAGE) },
 	{ "mem_info_vram_used", "memory-used", "Video memory in use", "B", LEVEL(U64) },
-	{ "mem_info_vram_total", "memory-total", "Video memory", "B", LEVEL(U64) },
+	{ "mem_info_vram_total", "memory-total", "Video memory", "B", LEVEL(U64),
+	  .sluggish = true },
 	{ "mem_info_vis_vram_used", "visible-memory-used",
 	  "Video memory in use that the CPU can map", "B", LEVEL(U64) },
 	{ "mem_info_gtt_used", "system-memory-used", "System memory in use by the GPU", "B",
@@ -67,7 +69,8 @@ static void add_attributes(const struct card *card, const char *folder, const ch
 
 		pl_sensor_add(card->source, info,
 			      (struct pl_sensor){ path, wakes ? card->power_state : NULL,
-						  .scale = attribute->scale });
+						  .scale = attribute->scale,
+						  .sluggish = attribute->sluggish });
 	}
 }
 

@@ -10,6 +10,7 @@
 
 /* Looking for new descriptors costs far more than reading known ones. */
 #define SEARCH_INTERVAL_NS UINT64_C(500000000)
+#define EAGER_SEARCHES 10
 #define MAX_FDINFO_BYTES 8192
 
 /* Counters are numbered so, each run in the order of its classes. */
@@ -29,7 +30,7 @@ struct usage {
 	struct perfloom_monitor_options target;
 	GHashTable *descriptors; /* fd by the path of its fdinfo */
 	GHashTable *clients; /* by identity */
-	uint64_t poll, polled_ns, searched_ns, interval_ns;
+	uint64_t poll, polled_ns, searched_ns, interval_ns, nr_searches;
 	double total_ns[PL_NR_ENGINE_CLASSES], recent_ns[PL_NR_ENGINE_CLASSES];
 	uint32_t nr_engines[PL_NR_ENGINE_CLASSES];
 	uint64_t resident[PL_NR_MEMORY_CLASSES];
@@ -151,10 +152,11 @@ static gboolean read_descriptor(void *path, void *fd, void *data)
 static void poll_clients(struct usage *usage)
 {
 	uint64_t now_ns = pl_monotonic_ns();
-	bool none_yet = !g_hash_table_size(usage->clients);
+	/* A program that ends soon must be found soon. */
+	bool eager = !g_hash_table_size(usage->clients) && usage->nr_searches < EAGER_SEARCHES;
 
-	if (!usage->poll ||
-	    now_ns - usage->searched_ns >= SEARCH_INTERVAL_NS / (none_yet ? 5 : 1)) {
+	if (!usage->poll || now_ns - usage->searched_ns >= SEARCH_INTERVAL_NS / (eager ? 5 : 1)) {
+		usage->nr_searches++;
 		usage->searched_ns = now_ns;
 		search(usage);
 	}

@@ -9,15 +9,15 @@ static const struct input_kind {
 	const char *description;
 	const char *unit;
 	double scale;
-	bool cumulative;
+	bool cumulative, sluggish;
 } input_kinds[] = {
-	{ "temp+([0-9])_input", "temperature", "Temperature", "C", 1e-3 },
+	{ "temp+([0-9])_input", "temperature", "Temperature", "C", 1e-3, .sluggish = true },
 	{ "power+([0-9])_input", "power", "Power drawn", "W", 1e-6 },
 	{ "power+([0-9])_average", "power", "Power drawn, as the device averages it", "W", 1e-6 },
 	{ "energy+([0-9])_input", "energy", "Energy used", "J", 1e-6, .cumulative = true },
 	{ "freq+([0-9])_input", "frequency", "Clock frequency", "MHz", 1e-6 },
 	{ "in+([0-9])_input", "voltage", "Voltage", "V", 1e-3 },
-	{ "fan+([0-9])_input", "fan", "Fan speed", "rpm", 1 },
+	{ "fan+([0-9])_input", "fan", "Fan speed", "rpm", 1, .sluggish = true },
 };
 
 /* The driver's label for an input, or else its number if there are several. */
@@ -49,7 +49,8 @@ static void add_inputs(struct perfloom_source *source, const char *prefix, const
 		};
 
 		pl_sensor_add(source, info,
-			      (struct pl_sensor){ path, power_state, .scale = kind->scale });
+			      (struct pl_sensor){ path, power_state, .scale = kind->scale,
+						  .sluggish = kind->sluggish });
 	}
 }
 

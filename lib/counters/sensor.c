@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MAX_FILE_BYTES 4096
+#define SLUGGISH_PACE_NS UINT64_C(100000000)
 
 struct sensors {
 	struct perfloom_source *source;
@@ -149,7 +150,8 @@ static int read_sensors(void *state, struct perfloom_counter_value *values, size
 	watch->poll++;
 	for (size_t i = 0; i < count; i++) {
 		struct watched_sensor *watched = &watch->sensors[i];
-		double reading = watched->file ? take_reading(watch, watched, &values[i]) : NAN;
+		bool wanted = watched->file && pl_quality_is_known(values[i].quality);
+		double reading = wanted ? take_reading(watch, watched, &values[i]) : NAN;
 
 		if (isnan(reading))
 			continue;
@@ -272,7 +274,8 @@ void pl_sensor_add(struct perfloom_source *source, struct perfloom_counter_info 
 	sensor.scale = sensor.scale ?: 1;
 	info.scope = sensors->procfs ? PERFLOOM_COUNTS_PROCESS : PERFLOOM_COUNTS_DEVICE;
 	g_array_append_val(sensors->by_counter, sensor);
-	pl_source_add_counter(source, info);
+	pl_counter_at(source, pl_source_add_counter(source, info))->pace_ns =
+		sensor.sluggish ? SLUGGISH_PACE_NS : 0;
 }
 
 char *pl_sensor_name(const char *prefix, const char *what, const char *label)

@@ -23,6 +23,7 @@ struct pl_sensor {
 	unsigned int position, width; /* for @parse */
 	double scale; /* default: 1 */
 	double wraps_at; /* default: never */
+	bool sluggish; /* it changes too slowly to be worth reading at every poll */
 };
 
 /* With a @procfs, the source counts processes. */

@@ -204,10 +204,13 @@ void pl_value_explain(struct perfloom_counter_value *value, enum perfloom_qualit
 	char reason[512];
 	va_list arguments;
 
+	value->quality = quality;
+	value->reason = format;
+	if (!strchr(format, '%'))
+		return;
 	va_start(arguments, format);
 	g_vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
-	value->quality = quality;
 	value->reason = g_intern_string(reason);
 }
 

@@ -93,7 +93,7 @@ struct perfloom_source *pl_source_leaf(struct perfloom_source *source, uint32_t 
 int pl_find_counters(struct perfloom_source *source, const char *names, GArray *numbers);
 
 void pl_value_set(struct perfloom_counter_value *value, double reading);
-/* Reasons are kept for ever, so they must not vary without bound. */
+/* @format is a literal. Reasons are kept for ever, so they must not vary without bound. */
 void pl_value_explain(struct perfloom_counter_value *value, enum perfloom_quality quality,
 		      const char *format, ...) __attribute__((format(printf, 3, 4)));
 enum perfloom_quality pl_quality_of_error(int error);

@@ -23,12 +23,13 @@ void pl_tally_add(struct pl_tally *tally, const struct perfloom_counter_value *r
 		  uint64_t now_ns)
 {
 	struct perfloom_counter_value *latest = &tally->latest;
+	const char *reason = latest->reason;
 	double weight = (double)MAX(now_ns - tally->read_at_ns, 1);
 
 	tally->read_at_ns = now_ns;
 	*latest = *reading;
-	if (latest->reason)
-		latest->reason = g_intern_string(latest->reason);
+	latest->reason = g_strcmp0(reason, reading->reason) ? g_intern_string(reading->reason) :
+							      reason;
 	if (pl_type_is_integer(tally->type))
 		latest->value = (double)latest->count;
 	if (pl_quality_is_known(latest->quality) && !isfinite(latest->value))

@@ -35,7 +35,7 @@ struct poller {
 
 	/* The thread's, while it runs. */
 	struct perfloom_monitor *monitor;
-	struct perfloom_counter_value *values;
+	enum perfloom_quality *qualities; /* as last queued */
 	int64_t boottime_offset;
 	gint64 interval_us;
 	pthread_t thread;
@@ -56,21 +56,28 @@ static void queue_readings(struct poller *self, uint64_t latest_ns)
 	if (self->waiting->len >= MAX_WAITING) {
 		g_array_remove_range(self->waiting, 0, MAX_WAITING / 2);
 		self->dropped += MAX_WAITING / 2;
+		memset(self->qualities, 0, self->nr_columns * sizeof(*self->qualities));
 	}
 	for (uint32_t i = 0; i < self->nr_columns; i++) {
-		const struct perfloom_counter_value *value = &self->values[i];
-		struct reading reading = { MIN(time_ns, latest_ns), value->value, value->reason, i,
-					   value->quality };
+		const struct pl_tally *tally = &self->monitor->tallies[i];
+		struct perfloom_counter_value value;
+		struct reading reading;
 
-		if (!self->monitor->tallies[i].passed_over)
-			g_array_append_val(self->waiting, reading);
+		if (tally->passed_over)
+			continue;
+		value = pl_tally_latest(tally);
+		/* That a value is unknown is said once, not at each poll. */
+		if (!pl_quality_is_known(value.quality) && value.quality == self->qualities[i])
+			continue;
+		self->qualities[i] = value.quality;
+		reading = (struct reading){ MIN(time_ns, latest_ns), value.value, value.reason, i,
+					    value.quality };
+		g_array_append_val(self->waiting, reading);
 	}
 }
 
 static void take_readings(struct poller *self, uint64_t latest_ns)
 {
-	for (size_t i = 0; i < self->nr_columns; i++)
-		self->values[i] = pl_tally_latest(&self->monitor->tallies[i]);
 	g_mutex_lock(&self->lock);
 	queue_readings(self, latest_ns);
 	g_mutex_unlock(&self->lock);
@@ -133,20 +140,16 @@ static void begin(struct pl_source *source, struct pl_timeline *timeline)
 	g_mutex_unlock(&self->lock);
 }
 
-/* That a value is unknown is said once, not at each poll. */
 static void put_out(struct poller *self, struct pl_timeline *timeline,
 		    const struct reading *reading)
 {
 	struct column *column = &self->columns[reading->position];
-	bool known = pl_quality_is_known(reading->quality);
-	bool news = known || reading->quality != column->entry.quality;
 
-	column->ever_known |= known;
+	column->ever_known |= pl_quality_is_known(reading->quality);
 	column->reason = reading->reason;
 	column->entry.value = reading->value;
 	column->entry.quality = reading->quality;
-	if (news)
-		pl_reading_output(timeline, &column->entry);
+	pl_reading_output(timeline, &column->entry);
 }
 
 static uint64_t advance(struct pl_source *source, struct pl_timeline *timeline, uint64_t until)
@@ -199,7 +202,7 @@ static void destroy(struct pl_source *source)
 	g_cond_clear(&self->wake);
 	g_array_unref(self->waiting);
 	g_array_unref(self->taken);
-	g_free(self->values);
+	g_free(self->qualities);
 	g_free(self->columns);
 	g_free(self);
 }
@@ -246,7 +249,7 @@ int pl_poller_start(struct perfloom_session *session, struct perfloom_monitor *m
 	self->columns = g_new(struct column, self->nr_columns);
 	for (size_t i = 0; i < self->nr_columns; i++)
 		self->columns[i] = describe(monitor, i);
-	self->values = g_new(struct perfloom_counter_value, self->nr_columns);
+	self->qualities = g_new0(enum perfloom_quality, self->nr_columns);
 	self->taken = g_array_new(false, false, sizeof(struct reading));
 	self->waiting = g_array_new(false, false, sizeof(struct reading));
 	self->boottime_offset = pl_boottime_offset();

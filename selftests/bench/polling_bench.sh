@@ -5,7 +5,7 @@
 # sysfs and a small library for NVML, so the time that a real driver takes to answer is left out.
 . selftests/bench/bench.sh
 
-SECONDS_POLLED=3
+SECONDS_POLLED=10
 device=$TMPDIR/sys/class/drm/card0/device
 
 mkdir -p "$device/hwmon/hwmon0" "$device/power"
