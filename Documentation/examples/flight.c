@@ -59,7 +59,7 @@ static void save_capture(struct perfloom_session *session, const char *path)
 	check(perfloom_writer_open(path, NULL, &writer));
 	check(perfloom_session_record(capture, writer, NULL));
 	check(perfloom_writer_close(writer));
-	check(perfloom_snapshot_info(capture, &info));
+	check(perfloom_snapshot_get_info(capture, &info));
 	printf("kept: a %s of %" PRIu64 " ms\n", info.text, info.duration_ns / NS_PER_MS);
 
 	check(perfloom_session_discard_capture(session, info.serial));
@@ -82,7 +82,7 @@ static void print_regions(struct perfloom_session *session)
 	check(perfloom_meter_create(&meter));
 	check(perfloom_session_drain(snapshot, perfloom_meter_consume, meter));
 	check(perfloom_meter_read(meter, print_region, stdout));
-	perfloom_meter_free(meter);
+	perfloom_meter_destroy(meter);
 	perfloom_session_close(snapshot);
 }
 

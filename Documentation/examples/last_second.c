@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 
-		check(perfloom_stream_stats(stream, &stats));
+		check(perfloom_stream_get_stats(stream, &stats));
 		if ((perfloom_stream_schema(stream)->flags & PERFLOOM_STREAM_TIMED) &&
 		    stats.last_stamp > slice.from + SECOND)
 			slice.from = stats.last_stamp - SECOND;

@@ -21,7 +21,7 @@ static void list_streams(struct perfloom_trace *trace)
 	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 
-		check(perfloom_stream_stats(stream, &stats));
+		check(perfloom_stream_get_stats(stream, &stats));
 		printf("%s: %" PRIu64 " records, stamped %" PRIu64 " to %" PRIu64 "\n",
 		       perfloom_stream_schema(stream)->name, stats.records, stats.first_stamp,
 		       stats.last_stamp);

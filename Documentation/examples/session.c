@@ -43,7 +43,7 @@ int main(int argc, char **argv)
 	if (!err)
 		err = record(session, argv[1], argv + 2);
 	if (!err)
-		err = perfloom_session_stats(session, &stats);
+		err = perfloom_session_get_stats(session, &stats);
 	if (err)
 		fprintf(stderr, "session: %s\n", perfloom_error_message());
 	else

@@ -203,7 +203,7 @@ PERFLOOM_API int perfloom_monitor_read_interval(struct perfloom_monitor *monitor
 						struct perfloom_counter_value *values,
 						size_t capacity);
 
-struct perfloom_run_options {
+struct perfloom_monitor_run_options {
 	size_t size;
 	/* Called after a poll every @interval_ms, and after the end. A negative errno stops the calls. */
 	int (*on_interval)(struct perfloom_monitor *monitor, uint64_t elapsed_ns, void *data);
@@ -213,7 +213,7 @@ struct perfloom_run_options {
 	uint8_t reserved[3];
 };
 
-struct perfloom_run_result {
+struct perfloom_monitor_run_result {
 	size_t size;
 	uint64_t elapsed_ns;
 	int exit_code; /* as a shell gives it; -1 if the command was never tried */
@@ -225,8 +225,8 @@ struct perfloom_run_result {
  * and its children. @result is filled in also on failure.
  */
 PERFLOOM_API int perfloom_monitor_run(struct perfloom_monitor *monitor, char *const argv[],
-				      const struct perfloom_run_options *options,
-				      struct perfloom_run_result *result);
+				      const struct perfloom_monitor_run_options *options,
+				      struct perfloom_monitor_run_result *result);
 
 /* Sources of your own */
 

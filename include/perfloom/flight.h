@@ -93,8 +93,8 @@ struct perfloom_snapshot_info {
 	const char *text; /* the program's reason, or the slow region's name */
 };
 
-PERFLOOM_API int perfloom_snapshot_info(const struct perfloom_session *snapshot,
-					struct perfloom_snapshot_info *info);
+PERFLOOM_API int perfloom_snapshot_get_info(const struct perfloom_session *snapshot,
+					    struct perfloom_snapshot_info *info);
 
 PERFLOOM_END_DECLS
 

@@ -10,7 +10,7 @@ PERFLOOM_BEGIN_DECLS
 struct perfloom_meter;
 
 PERFLOOM_API int perfloom_meter_create(struct perfloom_meter **meter);
-PERFLOOM_API void perfloom_meter_free(struct perfloom_meter *meter);
+PERFLOOM_API void perfloom_meter_destroy(struct perfloom_meter *meter);
 
 /* A perfloom_batch_fn for perfloom_session_drain(), whose data is the meter. */
 PERFLOOM_API int perfloom_meter_consume(const struct perfloom_schema *schema,

@@ -71,8 +71,8 @@ struct perfloom_stream_stats {
 
 PERFLOOM_API const struct perfloom_schema *perfloom_stream_schema(
 	const struct perfloom_stream *stream);
-PERFLOOM_API int perfloom_stream_stats(struct perfloom_stream *stream,
-				       struct perfloom_stream_stats *stats);
+PERFLOOM_API int perfloom_stream_get_stats(struct perfloom_stream *stream,
+					   struct perfloom_stream_stats *stats);
 
 PERFLOOM_API int perfloom_reader_open(struct perfloom_stream *stream,
 				      struct perfloom_reader **reader);

@@ -142,8 +142,8 @@ struct perfloom_session_stats {
 	uint64_t id; /* the module's, as <perfloom/listing.h> gives it */
 };
 
-PERFLOOM_API int perfloom_session_stats(struct perfloom_session *session,
-					struct perfloom_session_stats *stats);
+PERFLOOM_API int perfloom_session_get_stats(struct perfloom_session *session,
+					    struct perfloom_session_stats *stats);
 /* A PERFLOOM_PROPERTY_*, or NULL. Valid until the session's next call. */
 PERFLOOM_API const char *perfloom_session_property(struct perfloom_session *session,
 						   const char *key);

@@ -55,7 +55,7 @@ static void free_histograms(struct pl_names *names)
 	}
 }
 
-void perfloom_meter_free(struct perfloom_meter *meter)
+void perfloom_meter_destroy(struct perfloom_meter *meter)
 {
 	if (!meter)
 		return;

@@ -330,7 +330,7 @@ static void use_stream(struct pass *pass, enum input input, enum perfloom_builti
 	PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 
 	pass->streams[input] = stream;
-	if (stream && !perfloom_stream_stats(stream, &stats))
+	if (stream && !perfloom_stream_get_stats(stream, &stats))
 		pass->records_total += stats.records;
 }
 

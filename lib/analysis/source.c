@@ -46,7 +46,7 @@ static int find_time_range(struct pl_source *source)
 	for (int builtin = 0; perfloom_builtin_schema(builtin); builtin++) {
 		struct perfloom_stream *stream = perfloom_trace_builtin(source->trace, builtin);
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
-		int error = stream ? perfloom_stream_stats(stream, &stats) : 0;
+		int error = stream ? perfloom_stream_get_stats(stream, &stats) : 0;
 
 		if (error)
 			return error;

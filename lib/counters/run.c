@@ -11,7 +11,7 @@
 
 struct run {
 	struct perfloom_monitor *monitor;
-	struct perfloom_run_options options;
+	struct perfloom_monitor_run_options options;
 	struct pl_launch launch;
 	uint64_t start_ns;
 	int callback_error;
@@ -87,7 +87,7 @@ static int begin_on_child(struct run *run)
 	return error;
 }
 
-static int count_child(struct run *run, struct perfloom_run_result *result)
+static int count_child(struct run *run, struct perfloom_monitor_run_result *result)
 {
 	int error = begin_on_child(run);
 
@@ -110,10 +110,10 @@ static int count_child(struct run *run, struct perfloom_run_result *result)
 }
 
 int perfloom_monitor_run(struct perfloom_monitor *monitor, char *const argv[],
-			 const struct perfloom_run_options *options,
-			 struct perfloom_run_result *result)
+			 const struct perfloom_monitor_run_options *options,
+			 struct perfloom_monitor_run_result *result)
 {
-	struct perfloom_run_result ours = { .size = sizeof(ours), .exit_code = -1 };
+	struct perfloom_monitor_run_result ours = { .size = sizeof(ours), .exit_code = -1 };
 	struct run run = { .monitor = monitor };
 	int error = pl_import_options(&run.options, options);
 

@@ -139,7 +139,7 @@ static int fold_samples(struct folder *folder, struct perfloom_stream *samples)
 	struct perfloom_threads *threads = NULL;
 	struct perfloom_reader *reader = NULL;
 	const struct perfloom_batch *batch;
-	int result = perfloom_stream_stats(samples, &stats);
+	int result = perfloom_stream_get_stats(samples, &stats);
 
 	result = result ?: perfloom_threads_open(folder->job->trace, &threads);
 	result = result ?: perfloom_reader_open(samples, &reader);

@@ -17,7 +17,7 @@ static int copy_stream(struct pl_export *job, struct perfloom_stream *stream,
 	struct perfloom_reader *reader;
 	int status = perfloom_writer_add_stream(writer, perfloom_stream_schema(stream), &output);
 
-	status = status ?: perfloom_stream_stats(stream, &stats);
+	status = status ?: perfloom_stream_get_stats(stream, &stats);
 	status = status ?: perfloom_reader_open(stream, &reader);
 	if (status)
 		return status;

@@ -361,7 +361,8 @@ int perfloom_session_poll(struct perfloom_session *session)
 	return !(fds[0].revents & POLLHUP) && !pl_session_is_stopped(session);
 }
 
-int perfloom_session_stats(struct perfloom_session *session, struct perfloom_session_stats *stats)
+int perfloom_session_get_stats(struct perfloom_session *session,
+			       struct perfloom_session_stats *stats)
 {
 	const struct pl_timeline *timeline = &session->timeline;
 	struct perfloom_session_stats ours = {

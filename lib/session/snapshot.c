@@ -138,8 +138,8 @@ static struct perfloom_snapshot_info describe(const struct perfloom_session *ses
 	};
 }
 
-int perfloom_snapshot_info(const struct perfloom_session *snapshot,
-			   struct perfloom_snapshot_info *info)
+int perfloom_snapshot_get_info(const struct perfloom_session *snapshot,
+			       struct perfloom_snapshot_info *info)
 {
 	struct perfloom_snapshot_info ours;
 

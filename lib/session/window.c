@@ -113,7 +113,7 @@ static uint64_t wanted_from_ns(const struct perfloom_session *session)
 	uint64_t start = session->status.start.boottime_ns;
 	uint64_t age;
 
-	perfloom_snapshot_info(session, &info);
+	perfloom_snapshot_get_info(session, &info);
 	age = info.time_ns - start;
 	if (!snapshot->last_ns || info.duration_ns >= age ||
 	    snapshot->last_ns >= age - info.duration_ns)

@@ -24,7 +24,7 @@ const struct perfloom_schema *perfloom_stream_schema(const struct perfloom_strea
 	return stream->layout.schema;
 }
 
-int perfloom_stream_stats(struct perfloom_stream *stream, struct perfloom_stream_stats *result)
+int perfloom_stream_get_stats(struct perfloom_stream *stream, struct perfloom_stream_stats *result)
 {
 	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
 	int error = stream->ops->stats(stream, &stats);

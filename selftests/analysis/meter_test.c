@@ -43,7 +43,7 @@ FIXTURE_SETUP(meter)
 
 FIXTURE_TEARDOWN(meter)
 {
-	perfloom_meter_free(self->meter);
+	perfloom_meter_destroy(self->meter);
 	g_string_free(self->text, true);
 }
 

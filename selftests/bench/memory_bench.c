@@ -267,7 +267,7 @@ static void seek(void)
 
 		bench_check(perfloom_trace_open(LOOM, NULL, &trace), LOOM);
 		stream = perfloom_trace_find_stream(trace, "memory");
-		bench_check(perfloom_stream_stats(stream, &stats), LOOM);
+		bench_check(perfloom_stream_get_stats(stream, &stats), LOOM);
 		bench_check(perfloom_reader_open(stream, &reader), LOOM);
 		bench_check(perfloom_reader_seek_stamp(reader, stats.last_stamp / SEEKS * i), LOOM);
 		if (bench_check(perfloom_reader_next(reader, &record), LOOM) != 1)

@@ -115,7 +115,7 @@ static inline struct perfloom_snapshot_info info_of(const struct observer *seen)
 {
 	struct perfloom_snapshot_info info = { .size = sizeof(info) };
 
-	must(perfloom_snapshot_info(seen->session, &info));
+	must(perfloom_snapshot_get_info(seen->session, &info));
 	return info;
 }
 
@@ -134,7 +134,7 @@ static inline struct perfloom_listed_session listed(struct perfloom_session *ses
 	struct perfloom_session_stats stats = { .size = sizeof(stats) };
 	struct perfloom_listed_session found = { 0 };
 
-	must(perfloom_session_stats(session, &stats));
+	must(perfloom_session_get_stats(session, &stats));
 	found.id = stats.id;
 	must(perfloom_sessions_list(copy_if_wanted, &found));
 	found.name = NULL;

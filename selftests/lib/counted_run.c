@@ -111,7 +111,7 @@ struct counted_run *counted_run_of(struct perfloom_session *session, char **comm
 		check(perfloom_session_drain(session, gather, run));
 	check(perfloom_session_stop(session));
 	check(perfloom_session_drain(session, gather, run));
-	check(perfloom_session_stats(session, &stats));
+	check(perfloom_session_get_stats(session, &stats));
 	run->status = stats.command_status;
 	run->omissions = g_strdup(perfloom_session_property(session, PERFLOOM_PROPERTY_OMISSIONS) ?:
 					  "");

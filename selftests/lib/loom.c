@@ -128,6 +128,6 @@ struct perfloom_stream_stats stats_of(struct perfloom_stream *stream)
 {
 	PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 
-	must(perfloom_stream_stats(stream, &stats));
+	must(perfloom_stream_get_stats(stream, &stats));
 	return stats;
 }

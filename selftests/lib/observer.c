@@ -264,7 +264,7 @@ void observer_finish(struct observer *observer)
 		;
 	checked(perfloom_session_stop(observer->session));
 	checked(perfloom_session_drain(observer->session, see_batch, observer));
-	checked(perfloom_session_stats(observer->session, &stats));
+	checked(perfloom_session_get_stats(observer->session, &stats));
 	observer->status = WIFSIGNALED(stats.command_status) ?
 				   128 + WTERMSIG(stats.command_status) :
 				   WEXITSTATUS(stats.command_status);

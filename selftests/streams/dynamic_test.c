@@ -183,7 +183,7 @@ TEST(an_error_is_never_an_end)
 	EXPECT_STREQ("0 0 1 1 2 stream \"made\": Input/output error", listed(by_time));
 	EXPECT_STREQ("0 0 1 1 2 2 stream \"made\": Input/output error", listed(turns));
 	EXPECT_STREQ("stream \"made\": Numerical argument out of domain", listed(refusing));
-	EXPECT_EQ(-EIO, perfloom_stream_stats(turns, &stats));
+	EXPECT_EQ(-EIO, perfloom_stream_get_stats(turns, &stats));
 	DESTROY(turns, by_time, filter, refusing, inputs[0], inputs[1]);
 }
 

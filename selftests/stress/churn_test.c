@@ -141,7 +141,7 @@ static struct perfloom_session_stats stats_of(struct perfloom_session *session)
 {
 	struct perfloom_session_stats stats = { .size = sizeof(stats) };
 
-	REQUIRE(!perfloom_session_stats(session, &stats));
+	REQUIRE(!perfloom_session_get_stats(session, &stats));
 	return stats;
 }
 

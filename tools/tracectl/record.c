@@ -95,7 +95,7 @@ static int command_status(const struct recording *recording)
 {
 	struct perfloom_session_stats stats = { .size = sizeof(stats) };
 
-	perfloom_session_stats(recording->session, &stats);
+	perfloom_session_get_stats(recording->session, &stats);
 	if (stats.command_status != -1)
 		interrupts_forward(0);
 	return stats.command_status;

@@ -68,7 +68,7 @@ void record_summary_print(struct perfloom_session *session, const char *path, ui
 
 	summary.omissions = g_strsplit(omissions ? omissions : "", "\n", -1);
 	summary.backend = g_strdup(perfloom_session_property(session, PERFLOOM_PROPERTY_BACKEND));
-	perfloom_session_stats(session, &summary.stats);
+	perfloom_session_get_stats(session, &summary.stats);
 	if (json)
 		print_as_json(&summary);
 	else

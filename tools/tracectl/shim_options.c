@@ -63,7 +63,7 @@ void shims_note_silence(struct perfloom_session *session)
 {
 	struct perfloom_session_stats stats = { .size = sizeof(stats) };
 
-	perfloom_session_stats(session, &stats);
+	perfloom_session_get_stats(session, &stats);
 	if (stats.regions || stats.lost || !(shim_choices.wrapped || shim_choices.annotations))
 		return;
 	notice("no regions: the command made no such calls%s, or is static or set-uid",

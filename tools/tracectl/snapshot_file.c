@@ -16,7 +16,7 @@ static struct perfloom_snapshot_info info_of(const struct perfloom_session *snap
 {
 	struct perfloom_snapshot_info info = { .size = sizeof(info) };
 
-	perfloom_snapshot_info(snapshot, &info);
+	perfloom_snapshot_get_info(snapshot, &info);
 	return info;
 }
 
@@ -43,7 +43,7 @@ static void print_as_json(struct perfloom_session *snapshot, const char *path, u
 	struct perfloom_snapshot_info info = info_of(snapshot);
 	struct json_object *root = json_object_new_object();
 
-	perfloom_session_stats(snapshot, &stats);
+	perfloom_session_get_stats(snapshot, &stats);
 	pl_json_text(root, "file", path);
 	pl_json_uint(root, "bytes", bytes);
 	pl_json_uint(root, "records", stats.records);

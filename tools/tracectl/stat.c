@@ -229,10 +229,10 @@ static int print_interval(struct perfloom_monitor *monitor, uint64_t elapsed_ns,
 
 static int count_command(struct report *report, struct perfloom_monitor *monitor, char **argv)
 {
-	PERFLOOM_OPTIONS(perfloom_run_options, options, .forward_signals = true, .data = report,
-			 .on_interval = interval_ns ? print_interval : NULL,
+	PERFLOOM_OPTIONS(perfloom_monitor_run_options, options, .forward_signals = true,
+			 .data = report, .on_interval = interval_ns ? print_interval : NULL,
 			 .interval_ms = interval_ns / NS_PER_MS);
-	PERFLOOM_OPTIONS(perfloom_run_result, result);
+	PERFLOOM_OPTIONS(perfloom_monitor_run_result, result);
 
 	if (!perfloom_monitor_run(monitor, argv, &options, &result) &&
 	    !print_figures(report, monitor, result.elapsed_ns, false))

@@ -13,7 +13,7 @@ static uint32_t count_unread_captures(struct perfloom_session *session)
 	g_autoptr(GPtrArray) sessions = session_list();
 	const struct perfloom_listed_session *listed;
 
-	perfloom_session_stats(session, &stats);
+	perfloom_session_get_stats(session, &stats);
 	listed = sessions ? session_list_find(sessions, stats.id) : NULL;
 	return listed && !listed->watchers ? listed->captures : 0;
 }

@@ -70,7 +70,7 @@ static int measure_live(struct view *view, struct reading *reading)
 {
 	struct perfloom_session_stats stats = { .size = sizeof(stats) };
 	uint64_t now = now_ns();
-	int err = perfloom_session_stats(view->session, &stats);
+	int err = perfloom_session_get_stats(view->session, &stats);
 
 	reading->span_ns = now - view->measured_to;
 	reading->lost = stats.lost - view->lost;
@@ -90,12 +90,12 @@ static int measure_snapshot(struct view *view, struct reading *reading)
 
 	if (err)
 		return err;
-	perfloom_snapshot_info(snapshot, &info);
+	perfloom_snapshot_get_info(snapshot, &info);
 	from = view->last_end ?: info.end_ns - MIN(now_ns() - view->measured_to, info.end_ns);
 	from = MAX(from, info.whole_from_ns);
 	perfloom_meter_rewind(view->meter, from);
 	err = perfloom_session_drain(snapshot, perfloom_meter_consume, view->meter) ?:
-		      perfloom_session_stats(snapshot, &stats);
+		      perfloom_session_get_stats(snapshot, &stats);
 
 	reading->span_ns = info.end_ns - from;
 	reading->lost = stats.lost - MIN(view->lost, stats.lost);
@@ -251,7 +251,7 @@ static int run(int count, char **operands)
 
 	interrupts_catch();
 	status = perfloom_meter_create(&view.meter) ? fail_library() : show(&view);
-	perfloom_meter_free(view.meter);
+	perfloom_meter_destroy(view.meter);
 	perfloom_session_close(view.session);
 	return status;
 }

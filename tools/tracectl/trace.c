@@ -39,7 +39,7 @@ struct perfloom_stream_stats stream_stats(struct perfloom_stream *stream)
 {
 	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
 
-	perfloom_stream_stats(stream, &stats);
+	perfloom_stream_get_stats(stream, &stats);
 	return stats;
 }
 

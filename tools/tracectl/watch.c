@@ -49,7 +49,7 @@ static int save(struct perfloom_session *session, struct perfloom_session *captu
 
 	if (status)
 		return status;
-	perfloom_snapshot_info(capture, &info);
+	perfloom_snapshot_get_info(capture, &info);
 	if (nr_files && info.serial > last_serial + 1)
 		warning("%s earlier capture%s had been pushed out",
 			count_text(info.serial - last_serial - 1),

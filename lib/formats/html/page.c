@@ -102,7 +102,7 @@ static void append_lost(GString *page, struct perfloom_trace *trace, uint64_t to
 	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
 		struct perfloom_stream_stats stats = { .size = sizeof(stats) };
 
-		if (!perfloom_stream_stats(stream, &stats) && stats.lost)
+		if (!perfloom_stream_get_stats(stream, &stats) && stats.lost)
 			g_string_append_printf(streams, "%s%s of %s", streams->len ? ", " : ": ",
 					       count_text(stats.lost),
 					       perfloom_stream_schema(stream)->name);

@@ -114,7 +114,7 @@ static int add_source(struct dump *dump, struct perfloom_stream *stream)
 	source->printer = printer;
 	if (dump->window_kind == PERFLOOM_STREAM_CYCLES)
 		source->cycle = find_cycle(source->schema);
-	perfloom_stream_stats(stream, &stats);
+	perfloom_stream_get_stats(stream, &stats);
 	dump->records += stats.records;
 
 	if ((source->schema->flags & MERGEABLE) == MERGEABLE) {

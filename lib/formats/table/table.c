@@ -24,7 +24,8 @@ static int write_records(struct pl_table *table, struct perfloom_stream *stream,
 	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
 	const struct perfloom_batch *batch;
 	struct perfloom_reader *reader;
-	int status = perfloom_stream_stats(stream, &stats) ?: perfloom_reader_open(stream, &reader);
+	int status = perfloom_stream_get_stats(stream, &stats) ?:
+			     perfloom_reader_open(stream, &reader);
 
 	if (status)
 		return status;

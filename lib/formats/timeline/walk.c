@@ -78,7 +78,7 @@ static int walk_inputs(struct walk *walk, size_t count)
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 
 		streams[i] = perfloom_trace_builtin(walk->job->trace, inputs[i].stream);
-		if (streams[i] && !perfloom_stream_stats(streams[i], &stats))
+		if (streams[i] && !perfloom_stream_get_stats(streams[i], &stats))
 			total += stats.records;
 	}
 	result = perfloom_merger_open(streams, count, &merger);

@@ -302,7 +302,7 @@ static int find_streams(struct export *export)
 		struct perfloom_stream *stream = perfloom_trace_builtin(export->job->trace,
 									builtins[input]);
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
-		int error = stream ? perfloom_stream_stats(stream, &stats) : 0;
+		int error = stream ? perfloom_stream_get_stats(stream, &stats) : 0;
 
 		if (error)
 			return error;

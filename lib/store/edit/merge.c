@@ -40,7 +40,7 @@ static int measure(struct merge *merge, struct perfloom_trace *trace, struct spa
 
 	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++) {
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
-		int error = perfloom_stream_stats(stream, &stats);
+		int error = perfloom_stream_get_stats(stream, &stats);
 
 		if (error)
 			return error;
