@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
 # Turns pahole's output into lines of "STRUCT.MEMBER OFFSET SIZE" and "STRUCT SIZE". A struct that
-# begins with "size_t size" may grow, so its size is left out.
+# begins with "size_t size" may grow, so its size is left out. It must not end in padding, where a
+# new member would meet what older programs left there.
 
 /^(struct|union) / { type = $2; can_grow = 0 }
 
@@ -16,3 +17,8 @@
 }
 
 $1 == "/*" && $2 == "size:" && !can_grow { print type, $3 + 0 }
+
+$1 == "/*" && $2 == "padding:" && can_grow {
+	print type " can grow, so it must end in reserved room, not in padding" >"/dev/stderr"
+	exit 1
+}

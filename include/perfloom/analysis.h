@@ -4,7 +4,7 @@
  * how two traces differ. Documentation/analysis.md says how each figure is found.
  *
  * The library makes all result structs. One that is handed out by pointer may gain members at its
- * end; one that is handed out in an array will not. Names are any bytes, not always UTF-8.
+ * end; one in an array or inside another will not. Names are any bytes, not always UTF-8.
  */
 #ifndef PERFLOOM_ANALYSIS_H
 #define PERFLOOM_ANALYSIS_H
@@ -464,7 +464,8 @@ struct perfloom_diff_options {
 	/* A region has changed if its metric moved by more than both of these. */
 	double threshold_percent;
 	uint64_t min_change;
-	uint64_t metric; /* enum perfloom_metric */
+	uint32_t metric; /* enum perfloom_metric */
+	uint32_t reserved;
 };
 
 /* Free the diff before the reports. */

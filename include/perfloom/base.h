@@ -2,9 +2,13 @@
 /*
  * What every Perfloom header shares.
  *
- * A function that can fail returns a negative errno. An options struct begins with its size: set
- * it with PERFLOOM_OPTIONS(), and fields left zero take their defaults. NULL means all defaults.
- * Destructors accept NULL. A handle belongs to one thread at a time unless its header says more.
+ * A function that can fail returns a negative errno. Destructors accept NULL. A handle belongs to
+ * one thread at a time unless its header says more.
+ *
+ * A struct that begins with its size can grow in later releases: declare it with PERFLOOM_OPTIONS().
+ * Options left zero take their defaults, and NULL means all defaults. Setting a reserved member, or
+ * one that the library is too old to know, gives -E2BIG. Any other struct that the caller declares
+ * stays as it is.
  */
 #ifndef PERFLOOM_BASE_H
 #define PERFLOOM_BASE_H

@@ -223,6 +223,9 @@ enum perfloom_sample_kind {
 	PERFLOOM_SAMPLE_BLOCKING, /* the stack at which the thread went to sleep */
 };
 
+/* Ends the name of each of the kernel's functions in a stack. */
+#define PERFLOOM_KERNEL_SUFFIX "_[k]"
+
 /* "samples" */
 struct perfloom_sample_entry {
 	uint32_t thread;

@@ -222,7 +222,7 @@ struct perfloom_monitor_run_result {
 
 /*
  * Begins, runs a command and ends. Unless its scope is the system, the monitor counts that command
- * and its children. @result is filled in also on failure.
+ * and its children. @result, unless NULL, is filled in also on failure.
  */
 PERFLOOM_API int perfloom_monitor_run(struct perfloom_monitor *monitor, char *const argv[],
 				      const struct perfloom_monitor_run_options *options,

@@ -21,6 +21,7 @@ struct perfloom_dump_options {
 	perfloom_progress_fn progress;
 	void *progress_data;
 	bool json; /* an object a line, rather than text that is safe for a terminal */
+	uint8_t reserved[7];
 };
 
 /*

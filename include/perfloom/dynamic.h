@@ -69,6 +69,7 @@ struct perfloom_multiplexer_options {
 	const char *name; /* default: "multiplexed" */
 	uint32_t order; /* enum perfloom_multiplex_order */
 	bool tagged; /* even if all inputs have one layout */
+	uint8_t reserved[3];
 };
 
 /*
@@ -91,8 +92,7 @@ struct perfloom_tagged_entry {
 
 struct perfloom_untagged {
 	size_t input;
-	struct perfloom_stream_record
-		record; /* as its input gave it; read it by that one's schema */
+	struct perfloom_stream_record record; /* as its input gave it, with that one's schema */
 	struct perfloom_batch batch; /* these two are what @record points to */
 	struct perfloom_string strings[PERFLOOM_FIELDS_MAX + 1];
 };

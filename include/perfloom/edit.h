@@ -36,6 +36,7 @@ struct perfloom_merge_options {
 	perfloom_progress_fn progress;
 	void *progress_data;
 	uint32_t alignment; /* enum perfloom_alignment */
+	uint32_t reserved;
 };
 
 /* A line for each trace of a merged one: its name, its host, its shift in time, its first CPU. */

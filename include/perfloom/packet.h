@@ -14,7 +14,7 @@ enum perfloom_ring_kind {
 	PERFLOOM_RING_SPILL,
 };
 
-/* The records of one packet that are committed and were not given before. */
+/* The committed records of one packet that were not given before. Releases may add members. */
 struct perfloom_packet {
 	const void *data; /* in the ring: traced programs can change it, so check what you copy */
 	size_t length;

@@ -59,15 +59,6 @@ struct perfloom_session_options {
 	const char *muted_categories; /* separated by commas */
 	const struct perfloom_sample_options *sampling; /* NULL to take no samples */
 	const struct perfloom_trigger_options *triggers; /* they need the module */
-	/* Per CPU, rounded up to a power of two. The default is 8 MiB, and less past 16 CPUs. */
-	uint64_t buffer_size;
-	uint64_t kernel_buffer_size; /* for switches, and for samples; follows @buffer_size */
-	uint32_t backend; /* enum perfloom_backend */
-	uint32_t on_full; /* enum perfloom_on_full */
-	uint32_t wait_timeout_ms; /* after which programs drop records anyway; default 10,000 */
-	bool system; /* covers every process */
-	bool no_scheduler;
-	uint8_t reserved[2];
 	/*
 	 * Names, as perfloom_monitor_select_names() takes them. Each region gets its share of the events
 	 * of threads, and all else is polled. One that cannot be counted becomes an omission.
@@ -75,8 +66,16 @@ struct perfloom_session_options {
 	const char *counters;
 	/* Default: all of the machine's. It must outlive the session, which reads it from a thread. */
 	struct perfloom_source *counter_source;
+	/* Per CPU, rounded up to a power of two. The default is 8 MiB, and less past 16 CPUs. */
+	uint64_t buffer_size;
+	uint64_t kernel_buffer_size; /* for switches, and for samples; follows @buffer_size */
+	uint32_t backend; /* enum perfloom_backend */
+	uint32_t on_full; /* enum perfloom_on_full */
+	uint32_t wait_timeout_ms; /* after which programs drop records anyway; default 10,000 */
 	uint32_t counter_interval_ms; /* default 10 */
-	uint32_t padding;
+	bool system; /* covers every process */
+	bool no_scheduler;
+	uint8_t reserved[6];
 };
 
 /* The session starts at once. Unless it covers the system, give it a process next. */

@@ -14,6 +14,7 @@ struct perfloom_writer_options {
 	size_t size;
 	/* The file gets its name only once it is whole, and cannot be followed meanwhile. */
 	bool atomic;
+	uint8_t reserved[7];
 };
 
 /* A @path of "-" is standard output. */

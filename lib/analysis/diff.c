@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,12 +109,12 @@ int perfloom_diff_create(const struct perfloom_report *before, const struct perf
 {
 	struct perfloom_diff_options options;
 	struct diff *diff;
-	int error = pl_import_options(&options, given);
+	int error = pl_import_padded_options(&options, given);
 
 	if (error)
 		return error;
 	if (options.metric > PERFLOOM_METRIC_COUNT)
-		return pl_error(-EINVAL, "metric %" PRIu64 " is unknown", options.metric);
+		return pl_error(-EINVAL, "metric %u is unknown", options.metric);
 	if (!isgreaterequal(options.threshold_percent, 0))
 		return pl_error(-EINVAL, "the threshold must be 0 or more");
 

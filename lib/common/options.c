@@ -15,7 +15,7 @@ static int check_size(size_t size)
 	return 0;
 }
 
-int pl_import_sized(void *ours, size_t size, const void *theirs)
+int pl_import_sized(void *ours, size_t size, size_t known, const void *theirs)
 {
 	size_t their_size;
 	int error;
@@ -28,19 +28,23 @@ int pl_import_sized(void *ours, size_t size, const void *theirs)
 	error = check_size(their_size);
 	if (error)
 		return error;
-	for (size_t i = size; i < their_size; i++) {
+	for (size_t i = known; i < their_size; i++) {
 		if (((const char *)theirs)[i])
 			return pl_error(-E2BIG, "an option is set that this library does not know");
 	}
-	memcpy(ours, theirs, MIN(size, their_size));
+	memcpy(ours, theirs, MIN(known, their_size));
 	return 0;
 }
 
 int pl_export_sized(void *theirs, const void *ours, size_t size)
 {
-	size_t their_size = *(size_t *)theirs;
-	int error = check_size(their_size);
+	size_t their_size;
+	int error;
 
+	if (!theirs)
+		return 0;
+	their_size = *(size_t *)theirs;
+	error = check_size(their_size);
 	if (error)
 		return error;
 	memset(theirs, 0, their_size);

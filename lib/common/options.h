@@ -5,12 +5,16 @@
 
 #include <stddef.h>
 
-/* Fills @ours from @theirs, which may be NULL, shorter, or longer and zero in what we lack. */
-int pl_import_sized(void *ours, size_t size, const void *theirs);
-/* Gives back as much of @ours as @theirs has room for. */
+/* Fills @ours from @theirs, which may be NULL or of any size, but must be zero past @known bytes. */
+int pl_import_sized(void *ours, size_t size, size_t known, const void *theirs);
+/* Gives back as much of @ours as @theirs, which may be NULL, has room for. */
 int pl_export_sized(void *theirs, const void *ours, size_t size);
 
-#define pl_import_options(ours, theirs) pl_import_sized(ours, sizeof(*(ours)), theirs)
+#define pl_import_options(ours, theirs) \
+	pl_import_sized(ours, sizeof(*(ours)), sizeof(*(ours)), theirs)
+/* For a struct that ends in reserved room. */
+#define pl_import_padded_options(ours, theirs) \
+	pl_import_sized(ours, sizeof(*(ours)), offsetof(typeof(*(ours)), reserved), theirs)
 #define pl_export_result(theirs, ours) pl_export_sized(theirs, ours, sizeof(*(ours)))
 
 #endif

@@ -59,7 +59,7 @@ int perfloom_source_open(const char *name, const struct perfloom_source_options 
 			 struct perfloom_source **source)
 {
 	struct perfloom_source_options ours;
-	int error = pl_import_options(&ours, options);
+	int error = pl_import_padded_options(&ours, options);
 
 	if (error)
 		return error;

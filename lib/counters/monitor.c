@@ -48,7 +48,7 @@ int perfloom_monitor_create(struct perfloom_source *source,
 			    struct perfloom_monitor **monitor)
 {
 	struct perfloom_monitor_options ours;
-	int error = pl_import_options(&ours, options) ?: check_options(&ours);
+	int error = pl_import_padded_options(&ours, options) ?: check_options(&ours);
 
 	if (error)
 		return error;

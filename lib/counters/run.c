@@ -115,7 +115,7 @@ int perfloom_monitor_run(struct perfloom_monitor *monitor, char *const argv[],
 {
 	struct perfloom_monitor_run_result ours = { .size = sizeof(ours), .exit_code = -1 };
 	struct run run = { .monitor = monitor };
-	int error = pl_import_options(&run.options, options);
+	int error = pl_import_padded_options(&run.options, options);
 
 	error = error ?: pl_launch_prepare(argv, NULL, &run.launch);
 	error = error ?: count_child(&run, &ours);

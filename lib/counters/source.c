@@ -119,7 +119,7 @@ int perfloom_source_add_group(struct perfloom_source *source,
 			      const struct perfloom_group_info *info)
 {
 	struct perfloom_group_info ours;
-	int error = pl_import_options(&ours, info) ?: check_addition(source, ours.name);
+	int error = pl_import_padded_options(&ours, info) ?: check_addition(source, ours.name);
 
 	return error ?: (int)pl_source_add_group(source, ours);
 }
@@ -128,7 +128,7 @@ int perfloom_source_add_counter(struct perfloom_source *source,
 				const struct perfloom_counter_info *info)
 {
 	struct perfloom_counter_info ours;
-	int error = pl_import_options(&ours, info) ?: check_addition(source, ours.name);
+	int error = pl_import_padded_options(&ours, info) ?: check_addition(source, ours.name);
 
 	if (error)
 		return error;

@@ -137,11 +137,6 @@ static int open_output(const struct conversion *job, struct pl_new_file *file)
 						 job->to->name));
 }
 
-static int finish(const struct conversion *job, int error, struct perfloom_convert_result *result)
-{
-	return error || !result ? error : pl_export_result(result, &job->result);
-}
-
 int perfloom_convert(const char *path, const char *output,
 		     const struct perfloom_convert_options *options,
 		     struct perfloom_convert_result *result)
@@ -164,7 +159,7 @@ int perfloom_convert(const char *path, const char *output,
 	if (!error)
 		error = pl_new_file_finish(&file, convert_input(&job, input, &file));
 	pl_input_close(input);
-	return finish(&job, error, result);
+	return error ?: pl_export_result(result, &job.result);
 }
 
 int perfloom_trace_export(struct perfloom_trace *trace, const char *output,
@@ -177,5 +172,5 @@ int perfloom_trace_export(struct perfloom_trace *trace, const char *output,
 
 	if (!error)
 		error = pl_new_file_finish(&file, export_to_fd(&job, trace, file.fd));
-	return finish(&job, error, result);
+	return error ?: pl_export_result(result, &job.result);
 }

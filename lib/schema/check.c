@@ -4,6 +4,7 @@
 
 #include "schema/schema.h"
 
+#define MAX_STRUCT_SIZE 4096
 #define STAMPED (PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_CYCLES)
 #define STREAM_FLAGS \
 	(STAMPED | PERFLOOM_STREAM_ORDERED | PERFLOOM_STREAM_VARIABLE | PERFLOOM_STREAM_THREADED)
@@ -20,12 +21,23 @@ static uint64_t field_end(const struct perfloom_field *field)
 	return field->offset + (uint64_t)pl_field_elements(field) * pl_type_size(field->type);
 }
 
+static bool has_unknown_members(const struct perfloom_schema *schema)
+{
+	for (size_t i = sizeof(*schema); i < schema->size; i++) {
+		if (((const char *)schema)[i])
+			return true;
+	}
+	return false;
+}
+
 static const char *stream_fault(const struct perfloom_schema *schema)
 {
 	if (!schema)
 		return "there is no schema";
-	if (schema->size < sizeof(*schema))
+	if (schema->size < sizeof(*schema) || schema->size > MAX_STRUCT_SIZE)
 		return "its size member is not sizeof(struct perfloom_schema)";
+	if (has_unknown_members(schema))
+		return "it sets a member that this library does not know";
 	if (!is_name(schema->name))
 		return "its name must have 1 to 255 bytes";
 	if (schema->flags & ~STREAM_FLAGS)

@@ -172,7 +172,7 @@ int perfloom_session_record(struct perfloom_session *session, struct perfloom_wr
 			    const struct perfloom_record_options *options)
 {
 	struct recording recording = { .session = session, .writer = writer };
-	int err = pl_import_options(&recording.options, options);
+	int err = pl_import_padded_options(&recording.options, options);
 
 	if (err)
 		return err;

@@ -6,7 +6,6 @@
 #include "symbols/symbol_table.h"
 #include "symbols/unwind.h"
 
-#define KERNEL_SUFFIX "_[k]"
 #define KERNEL_FRAME "[kernel]"
 #define TRUNCATED_FRAME "[truncated]"
 #define UNKNOWN_FRAME "[unknown]"
@@ -150,7 +149,8 @@ static void name_user_frames(struct pl_sampler *sampler, const struct pl_raw_sam
 static void fit(struct pl_call_stack *stack, size_t *room)
 {
 	for (unsigned int i = 0; i < stack->depth; i++) {
-		size_t size = strlen(stack->functions[i] ?: KERNEL_FRAME) + sizeof(KERNEL_SUFFIX);
+		size_t size = strlen(stack->functions[i] ?: KERNEL_FRAME) +
+			      sizeof(PERFLOOM_KERNEL_SUFFIX);
 
 		if (size > *room) {
 			stack->depth = i;
@@ -186,7 +186,8 @@ static void describe(struct pl_sampler *sampler, const struct pl_raw_sample *sam
 	for (unsigned int i = kernel->depth; i-- > 0;) {
 		append_frame(text, kernel->functions[i] ?: KERNEL_FRAME);
 		if (kernel->functions[i])
-			pl_text_append(text, KERNEL_SUFFIX, strlen(KERNEL_SUFFIX));
+			pl_text_append(text, PERFLOOM_KERNEL_SUFFIX,
+				       strlen(PERFLOOM_KERNEL_SUFFIX));
 	}
 	if (!kernel->depth && sample->header.flags == PERFLOOM_TAKEN_IN_KERNEL)
 		append_frame(text, KERNEL_FRAME);

@@ -216,7 +216,7 @@ int perfloom_session_create(const struct perfloom_session_options *options,
 {
 	struct perfloom_session_options ours;
 	struct perfloom_session *session;
-	int err = pl_import_options(&ours, options);
+	int err = pl_import_padded_options(&ours, options);
 
 	*result = NULL;
 	if (err)

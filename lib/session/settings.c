@@ -70,7 +70,7 @@ static int settle_sampling(const struct perfloom_session_options *session,
 			   struct perfloom_sampling *sampling)
 {
 	struct perfloom_sample_options options;
-	int err = pl_import_options(&options, session->sampling);
+	int err = pl_import_padded_options(&options, session->sampling);
 
 	if (err || !session->sampling)
 		return err;

@@ -119,6 +119,9 @@ int perfloom_output_write(struct perfloom_output *output, const struct perfloom_
 	if (batch->count && missing)
 		return pl_error(-EINVAL, "stream \"%s\": a batch has no %s", name_of(output),
 				missing);
+	if (batch->reserved[0] | batch->reserved[1] | batch->reserved[2] | batch->reserved[3])
+		return pl_error(-E2BIG, "stream \"%s\": a batch sets a reserved member",
+				name_of(output));
 	return pl_output_copy_run(output,
 				  &(struct perfloom_run){ .batch = batch, .end = batch->count },
 				  NULL);

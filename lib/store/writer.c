@@ -284,7 +284,7 @@ int perfloom_writer_open(const char *path, const struct perfloom_writer_options 
 	bool is_stdout = g_str_equal(path, "-");
 	struct perfloom_writer_options options;
 	struct pl_new_file file = {};
-	int error = pl_import_options(&options, given);
+	int error = pl_import_padded_options(&options, given);
 
 	if (error)
 		return error;
@@ -303,7 +303,7 @@ int perfloom_writer_open_fd(int fd, const struct perfloom_writer_options *given,
 {
 	struct perfloom_writer_options options;
 	struct pl_new_file file = {};
-	int error = pl_import_options(&options, given);
+	int error = pl_import_padded_options(&options, given);
 
 	if (error)
 		return error;

@@ -52,7 +52,7 @@ passes() {
 # fails WHAT SED-SCRIPT NAME-IN-THE-REPORT
 fails() {
 	build_toy "$2"
-	if "$abi" check records include libtoy.so >report; then
+	if "$abi" check records include libtoy.so >report 2>&1; then
 		false
 	fi
 	grep "$3" report
@@ -69,6 +69,7 @@ check fails 'a removed function' '/perfloom_close/d' perfloom_close
 check fails 'a changed parameter' 's/int how/long how/' perfloom_close
 check fails 'an option in the middle' 's/long depth;/long width; &/' depth
 check fails 'a changed option and a new one' 's/long depth;/double depth; long width;/' depth
+check fails 'an option before padding' 's/long depth;/& int width;/' padding
 check fails 'growth without a size' 's/long x;/& long y;/' perfloom_point
 check fails 'a moved enumerator' 's/PERFLOOM_WAIT/PERFLOOM_SPILL, &/' PERFLOOM_WAIT
 check fails 'swapped members' 's/int id; int flags;/int flags; int id;/' perfloom_request.id

@@ -207,4 +207,23 @@ TEST(lost_is_the_sum_of_the_loss_records_and_the_last_property_wins)
 	perfloom_trace_close(trace);
 }
 
+TEST(what_only_a_later_release_could_know_is_refused)
+{
+	PERFLOOM_OPTIONS(perfloom_writer_options, options, .reserved[6] = 1);
+	struct {
+		struct perfloom_schema schema;
+		uint64_t later;
+	} grown = { numbered_schema("a"), 0 };
+	struct loom loom = loom_start();
+	struct perfloom_writer *writer;
+
+	EXPECT_EQ(-E2BIG, perfloom_writer_open("/dev/null", &options, &writer));
+	grown.schema.size = sizeof(grown);
+	EXPECT_EQ(-E2BIG, perfloom_output_write(loom_stream(&loom, &grown.schema),
+						&(struct perfloom_batch){ .reserved[3] = 1 }));
+	grown.later = 1;
+	EXPECT_EQ(-EINVAL, perfloom_schema_check(&grown.schema));
+	perfloom_trace_close(loom_finish(&loom));
+}
+
 TEST_HARNESS_MAIN

@@ -8,7 +8,6 @@
 #define STEP 2
 #define SHOWN_PARTS 3
 #define SHOWN_FRAMES 5
-#define KERNEL_SUFFIX "_[k]"
 #define UNNAMED_MARK "+0x"
 /* What took less than this part of an instance is not worth a line. */
 #define MINOR_DIVISOR 50
@@ -116,7 +115,7 @@ static void print_stack(const char *stack, int indent)
 	size_t count = g_strv_length(functions), own = 0;
 	g_autofree bool *shown = g_new0(bool, count);
 
-	while (own < count && !g_str_has_suffix(functions[own], KERNEL_SUFFIX))
+	while (own < count && !g_str_has_suffix(functions[own], PERFLOOM_KERNEL_SUFFIX))
 		own++;
 	while (count > own + 1 && strstr(functions[count - 1], "schedule"))
 		count--;

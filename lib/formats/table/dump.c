@@ -337,7 +337,7 @@ int perfloom_trace_dump(struct perfloom_trace *trace, const struct perfloom_dump
 			FILE *out)
 {
 	struct dump dump = { .trace = trace, .out = out };
-	int error = pl_import_options(&dump.options, options);
+	int error = pl_import_padded_options(&dump.options, options);
 
 	if (error)
 		return error;

@@ -145,7 +145,8 @@ int perfloom_multiplexer_create(struct perfloom_stream *const *inputs, size_t co
 	struct perfloom_schema schema;
 	PERFLOOM_OPTIONS(perfloom_dynamic, dynamic, .schema = &schema, .finalise = g_free,
 			 .open = open_multiplexer, .close = close_multiplexer, .next = next_run);
-	int error = pl_import_options(&options, given) ?: check_inputs(inputs, count, &options);
+	int error = pl_import_padded_options(&options, given) ?:
+								check_inputs(inputs, count, &options);
 
 	if (error)
 		return error;

@@ -302,7 +302,7 @@ int perfloom_trace_merge(struct perfloom_trace *const *traces, size_t count,
 			 const struct perfloom_merge_options *options)
 {
 	struct merge merge = { .count = count, .next_thread = PERFLOOM_THREAD_FIRST };
-	int error = pl_import_options(&merge.options, options);
+	int error = pl_import_padded_options(&merge.options, options);
 
 	if (error)
 		return error;
