@@ -5,10 +5,10 @@
 
 #include "analysis/explain.h"
 #include "analysis/pool.h"
+#include "ring/clock.h"
 
 #define MAX_PLOTS 8
 #define MAX_POINTS 200
-#define NS_PER_SECOND 1e9
 
 struct series {
 	struct perfloom_plot_point *points;
@@ -77,7 +77,7 @@ static bool is_past(const struct plotter *plotter, uint64_t time_ns)
 
 static double rate_since(struct perfloom_plot_point *last, struct perfloom_plot_point total)
 {
-	double rate = (total.value - last->value) * NS_PER_SECOND /
+	double rate = (total.value - last->value) * PL_NS_PER_S /
 		      (double)(total.time_ns - last->time_ns);
 
 	*last = total;

@@ -5,7 +5,6 @@
 
 #include "common/units.h"
 
-#define SECOND PL_NS_PER_SECOND
 #define MAX_DECIMALS_SCALE 1000000000000000000ull
 
 /* Three significant digits, in the first unit that needs no more. */
@@ -28,11 +27,11 @@ struct pl_unit_text pl_format_duration(uint64_t ns)
 {
 	static const struct pl_unit units[] = {
 		{ "ns", 1 },
-		{ "us", 1000 },
-		{ "ms", 1000000 },
-		{ "s", SECOND },
-		{ "min", 60 * SECOND },
-		{ "h", 3600 * SECOND },
+		{ "us", PL_NS_PER_US },
+		{ "ms", PL_NS_PER_MS },
+		{ "s", PL_NS_PER_S },
+		{ "min", 60 * PL_NS_PER_S },
+		{ "h", 3600 * PL_NS_PER_S },
 		{},
 	};
 
@@ -63,15 +62,19 @@ struct pl_unit_text pl_format_count(uint64_t count)
 	return result;
 }
 
+bool pl_parse_realtime_offset(const char *text, int64_t *offset_ns)
+{
+	return text && g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, offset_ns, NULL);
+}
+
 char *pl_format_date(const char *realtime_offset, uint64_t time_ns)
 {
 	g_autoptr(GDateTime) date = NULL;
 	int64_t offset_ns;
 
-	if (!realtime_offset ||
-	    !g_ascii_string_to_signed(realtime_offset, 10, INT64_MIN, INT64_MAX, &offset_ns, NULL))
+	if (!pl_parse_realtime_offset(realtime_offset, &offset_ns))
 		return NULL;
-	date = g_date_time_new_from_unix_utc((int64_t)(time_ns + offset_ns) / (int64_t)SECOND);
+	date = g_date_time_new_from_unix_utc((int64_t)(time_ns + offset_ns) / (int64_t)PL_NS_PER_S);
 	return g_date_time_format(date, "%F %T UTC");
 }
 
@@ -106,14 +109,14 @@ bool pl_parse_duration(const char *text, uint64_t *ns)
 {
 	static const struct pl_unit units[] = {
 		{ "ns", 1 },
-		{ "us", 1000 },
-		{ "µs", 1000 },
-		{ "ms", 1000000 },
-		{ "s", SECOND },
-		{ "", SECOND },
-		{ "m", 60 * SECOND },
-		{ "min", 60 * SECOND },
-		{ "h", 3600 * SECOND },
+		{ "us", PL_NS_PER_US },
+		{ "µs", PL_NS_PER_US },
+		{ "ms", PL_NS_PER_MS },
+		{ "s", PL_NS_PER_S },
+		{ "", PL_NS_PER_S },
+		{ "m", 60 * PL_NS_PER_S },
+		{ "min", 60 * PL_NS_PER_S },
+		{ "h", 3600 * PL_NS_PER_S },
 		{},
 	};
 

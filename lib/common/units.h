@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define PL_NS_PER_SECOND UINT64_C(1000000000)
+#include "ring/clock.h"
 
 struct pl_unit {
 	const char *name; /* NULL ends a table */
@@ -20,6 +20,8 @@ struct pl_unit_text {
 struct pl_unit_text pl_format_duration(uint64_t ns);
 struct pl_unit_text pl_format_size(uint64_t bytes);
 struct pl_unit_text pl_format_count(uint64_t count);
+/* The value of a trace's "realtime_offset_ns", which may be NULL. False if it is no number. */
+bool pl_parse_realtime_offset(const char *text, int64_t *offset_ns);
 /* By a trace's "realtime_offset_ns". NULL if that is NULL, and else the caller frees it. */
 char *pl_format_date(const char *realtime_offset, uint64_t time_ns);
 

@@ -53,7 +53,7 @@ static uint64_t pace_of(enum query query)
 {
 	if (query == MEMORY_USED || query == CLOCK)
 		return 0;
-	return query == ENERGY || query == MEMORY_TOTAL ? PL_NS_PER_SECOND : GPM_WINDOW_NS;
+	return query == ENERGY || query == MEMORY_TOTAL ? PL_NS_PER_S : GPM_WINDOW_NS;
 }
 
 #define PERCENT "%", PERFLOOM_COUNTER_PERCENTAGE

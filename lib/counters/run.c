@@ -3,10 +3,10 @@
 #include "common/launch.h"
 #include "common/options.h"
 #include "counters/monitor.h"
+#include "ring/clock.h"
 
-#define NS_PER_MS UINT64_C(1000000)
 /* Often enough for a mean, and for counts that wrap or that vanish with their process. */
-#define POLL_NS (50 * NS_PER_MS)
+#define POLL_NS (50 * PL_NS_PER_MS)
 #define NEVER UINT64_MAX
 
 struct run {
@@ -45,7 +45,7 @@ static uint64_t next_multiple(uint64_t time_ns, uint64_t period_ns)
 
 static void poll_until_exit(struct run *run)
 {
-	uint64_t interval_ns = run->options.interval_ms * NS_PER_MS;
+	uint64_t interval_ns = run->options.interval_ms * PL_NS_PER_MS;
 	uint64_t poll_ns = needs_polling(run->monitor) ? POLL_NS : 0;
 	uint64_t next_report = next_multiple(0, interval_ns), next_poll = next_multiple(0, poll_ns);
 
@@ -53,7 +53,7 @@ static void poll_until_exit(struct run *run)
 		uint64_t now = pl_monotonic_ns() - run->start_ns, due = MIN(next_report, next_poll);
 
 		if (now < due) {
-			uint64_t wait_ms = MIN((due - now - 1) / NS_PER_MS + 1, INT_MAX);
+			uint64_t wait_ms = MIN((due - now - 1) / PL_NS_PER_MS + 1, INT_MAX);
 
 			if (pl_launch_has_exited(&run->launch, due == NEVER ? -1 : (int)wait_ms))
 				return;

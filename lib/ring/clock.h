@@ -6,8 +6,9 @@
 #include <stdint.h>
 #include <time.h>
 
-#define PL_NS_PER_S 1000000000ull
-#define PL_NS_PER_MS 1000000ull
+#define PL_NS_PER_S UINT64_C(1000000000)
+#define PL_NS_PER_MS UINT64_C(1000000)
+#define PL_NS_PER_US UINT64_C(1000)
 
 #if defined(__x86_64__)
 #define PL_HAVE_COUNTER 1

@@ -135,8 +135,8 @@ static void print_summary(struct perfloom_trace *trace)
 	if (span.known) {
 		table_cell(table, "duration");
 		table_cell(table, "%s, from %" PRIu64 ".%09" PRIu64 " s",
-			   duration_text(span.last - span.first), span.first / 1000000000,
-			   span.first % 1000000000);
+			   duration_text(span.last - span.first), span.first / PL_NS_PER_S,
+			   span.first % PL_NS_PER_S);
 	}
 	table_cell(table, "complete");
 	table_cell(table, "%s%s", damage ? "no: " : "yes", damage ?: "");

@@ -15,7 +15,6 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL_BASE 128
-#define NS_PER_MS 1000000
 
 static const char *output;
 static bool output_given;
@@ -35,7 +34,7 @@ struct recording {
 
 static uint32_t whole_ms(uint64_t ns)
 {
-	return (uint32_t)MIN(MAX(ns / NS_PER_MS, 1), UINT32_MAX);
+	return (uint32_t)MIN(MAX(ns / PL_NS_PER_MS, 1), UINT32_MAX);
 }
 
 /* Asked before the output is opened, so that a mistyped command costs no earlier trace. */

@@ -78,7 +78,8 @@ int session_start(struct perfloom_session **session)
 		return status;
 	options.muted_categories = muted;
 	options.counters = counters;
-	options.counter_interval_ms = (uint32_t)(session_choices.counter_interval_ns / 1000000);
+	options.counter_interval_ms =
+		(uint32_t)(session_choices.counter_interval_ns / PL_NS_PER_MS);
 	status = perfloom_session_create(&options, session);
 	if (counters && (status == -ENOENT || status == -EINVAL || status == -E2BIG))
 		return usage_error("%s", perfloom_error_message());

@@ -8,8 +8,6 @@
 #include "snapshot_file.h"
 #include "tracectl.h"
 
-#define NS_PER_MS 1000000
-
 struct snapshot_choices snapshot_choices = { .options.size = sizeof(snapshot_choices.options) };
 
 static struct perfloom_snapshot_info info_of(const struct perfloom_session *snapshot)
@@ -23,14 +21,14 @@ static struct perfloom_snapshot_info info_of(const struct perfloom_session *snap
 char *snapshot_file_name(struct perfloom_session *snapshot)
 {
 	struct perfloom_snapshot_info info = info_of(snapshot);
-	g_autoptr(GDateTime) date =
-		g_date_time_new_from_unix_utc((int64_t)(info.realtime_ns / PL_NS_PER_SECOND));
+	g_autoptr(GDateTime)
+		date = g_date_time_new_from_unix_utc((int64_t)(info.realtime_ns / PL_NS_PER_S));
 	g_autofree char *time = g_date_time_format(date, "%Y%m%dT%H%M%S");
 	GString *name =
 		g_string_new(perfloom_session_property(snapshot, PERFLOOM_PROPERTY_SESSION));
 
 	g_string_append_printf(name, "-%s.%03" PRIu64 "Z", time,
-			       info.realtime_ns % PL_NS_PER_SECOND / NS_PER_MS);
+			       info.realtime_ns % PL_NS_PER_S / PL_NS_PER_MS);
 	if (info.serial)
 		g_string_append_printf(name, "-%" PRIu64 "-%s", info.serial,
 				       perfloom_snapshot_reason_name(info.reason));

@@ -6,7 +6,6 @@
 
 #include "tracectl.h"
 
-#define NS_PER_MS 1000000
 #define DEFAULT_EVENTS                                                   \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles," \
 	"instructions,branches,branch-misses"
@@ -231,7 +230,7 @@ static int count_command(struct report *report, struct perfloom_monitor *monitor
 {
 	PERFLOOM_OPTIONS(perfloom_monitor_run_options, options, .forward_signals = true,
 			 .data = report, .on_interval = interval_ns ? print_interval : NULL,
-			 .interval_ms = interval_ns / NS_PER_MS);
+			 .interval_ms = interval_ns / PL_NS_PER_MS);
 	PERFLOOM_OPTIONS(perfloom_monitor_run_result, result);
 
 	if (!perfloom_monitor_run(monitor, argv, &options, &result) &&
@@ -296,7 +295,7 @@ static const struct command_option options[] = {
 	{ "event", 'e', "counters, as 'tracectl counters' or perf names them",
 	  TAKES_LIST("COUNTER,...", &events) },
 	{ "interval", 'I', "also print the counts of each interval", TAKES_DURATION(&interval_ns),
-	  .min = NS_PER_MS, .max = UINT64_C(86400000) * NS_PER_MS },
+	  .min = PL_NS_PER_MS, .max = UINT64_C(86400000) * PL_NS_PER_MS },
 	{ "all-cpus", 'a', "count the whole system while the command runs",
 	  SETS_FLAG(&system_wide) },
 	{ "cpu", 'C', "count the system on these CPUs, such as 0-3,8", TAKES_TEXT("LIST", &cpus) },

@@ -12,7 +12,6 @@
 #include "session_options.h"
 #include "tracectl.h"
 
-#define NS_PER_US 1000
 #define NAP_US 100000
 #define CLEAR_SCREEN "\033[H\033[2J"
 #define HEADING_LINES 4
@@ -42,7 +41,7 @@ struct reading {
 
 static uint64_t now_ns(void)
 {
-	return (uint64_t)g_get_monotonic_time() * NS_PER_US;
+	return pl_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* Lets the interval pass. An own session has to be drained meanwhile. */
@@ -60,7 +59,7 @@ static int wait_interval(struct view *view)
 		if (result < 0)
 			return result;
 		if (view->name)
-			g_usleep(MIN((interval_ns - passed) / NS_PER_US, NAP_US));
+			g_usleep(MIN((interval_ns - passed) / PL_NS_PER_US, NAP_US));
 		passed = now_ns() - began;
 	}
 	return 0;
@@ -107,7 +106,7 @@ static int measure_snapshot(struct view *view, struct reading *reading)
 
 static double per_second(const struct reading *reading, uint64_t count)
 {
-	return (double)count * PL_NS_PER_SECOND / (double)MAX(reading->span_ns, 1);
+	return (double)count * PL_NS_PER_S / (double)MAX(reading->span_ns, 1);
 }
 
 static void add_object(struct reading *reading, const struct perfloom_metered_region *region)
@@ -136,7 +135,7 @@ static void add_row(struct reading *reading, const struct perfloom_metered_regio
 	table_cell(table, "%s", duration_text(region->durations.p50_ns));
 	table_cell(table, "%s", duration_text(region->durations.p99_ns));
 	table_cell(table, "%s", duration_text(region->durations.max_ns));
-	table_cell(table, "%.1f%%", 100 * per_second(reading, region->total_ns) / PL_NS_PER_SECOND);
+	table_cell(table, "%.1f%%", 100 * per_second(reading, region->total_ns) / PL_NS_PER_S);
 }
 
 static int add_region(const struct perfloom_metered_region *region, void *data)
@@ -259,7 +258,7 @@ static int run(int count, char **operands)
 static const struct command_option options[] = {
 	SCOPE_OPTIONS,
 	{ "interval", 'i', "time between readings", TAKES_DURATION(&interval_ns), .preset = "1s",
-	  .min = 1000000 },
+	  .min = PL_NS_PER_MS },
 	{ "count", 'n', "exit after this many readings", TAKES_NUMBER("N", &max_readings),
 	  .min = 1 },
 	{ "top", 0, "show only the busiest regions", TAKES_NUMBER("N", &max_rows), .min = 1 },

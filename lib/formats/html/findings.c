@@ -193,7 +193,7 @@ static void add_finding(struct pl_html_data *data, struct json_object *item,
 		pl_html_counter_fact(data, facts, instance->counters[i].name,
 				     instance->counters[i].value, instance->counters[i].p50);
 	pl_html_fact(data, facts, "began at", "%" PRIu64 ".%09" PRIu64 " s",
-		     instance->start_ns / PL_NS_PER_SECOND, instance->start_ns % PL_NS_PER_SECOND);
+		     instance->start_ns / PL_NS_PER_S, instance->start_ns % PL_NS_PER_S);
 	if (instance->signal)
 		pl_html_fact(data, facts, "never ended", "signal %d killed its thread",
 			     instance->signal);

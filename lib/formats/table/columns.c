@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "common/text.h"
+#include "common/units.h"
 #include "formats/table/columns.h"
 
 #define NOT_BUILTIN (-1)
@@ -128,8 +129,7 @@ struct pl_wall_clock pl_wall_clock(const struct perfloom_trace *trace)
 	const char *offset = perfloom_trace_property(trace, PERFLOOM_PROPERTY_REALTIME_OFFSET);
 	struct pl_wall_clock clock = {};
 
-	clock.known = offset && g_ascii_string_to_signed(offset, 10, INT64_MIN, INT64_MAX,
-							 &clock.offset_ns, NULL);
+	clock.known = pl_parse_realtime_offset(offset, &clock.offset_ns);
 	return clock;
 }
 

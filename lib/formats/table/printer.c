@@ -138,10 +138,10 @@ static void append_seconds(GString *out, uint64_t time_ns)
 {
 	size_t point;
 
-	pl_text_append_uint(out, time_ns / PL_NS_PER_SECOND);
+	pl_text_append_uint(out, time_ns / PL_NS_PER_S);
 	point = out->len;
 	/* The leading 1 keeps the zeros, and then makes way for the point. */
-	pl_text_append_uint(out, PL_NS_PER_SECOND + time_ns % PL_NS_PER_SECOND);
+	pl_text_append_uint(out, PL_NS_PER_S + time_ns % PL_NS_PER_S);
 	out->str[point] = '.';
 	g_string_append_c(out, ' ');
 }

@@ -6,8 +6,8 @@
 #include "common/text.h"
 #include "export.h"
 #include "module.h"
+#include "ring/clock.h"
 
-#define NS_PER_SECOND 1000000000
 #define LEAST_START_CYCLE 1000000000000ull
 #define MAX_DURATION_NS (1ull << 60)
 #define ENDIAN_MARK 0x524d
@@ -324,13 +324,12 @@ static void put_clock(struct export *export)
 {
 	const char *offset = perfloom_trace_property(export->job->trace,
 						     PERFLOOM_PROPERTY_REALTIME_OFFSET);
-	double date = offset ? (g_ascii_strtod(offset, NULL) + export->origin_ns) / NS_PER_SECOND :
-			       0;
+	double date = offset ? (g_ascii_strtod(offset, NULL) + export->origin_ns) / PL_NS_PER_S : 0;
 	uint64_t bits;
 
 	memcpy(&bits, &date, sizeof(bits));
 	pl_utrace_put_important(export->encoder, UTRACE_NEW_TRACE,
-				VALUES_OF(NUMBER(export->start_cycle), NUMBER(NS_PER_SECOND),
+				VALUES_OF(NUMBER(export->start_cycle), NUMBER(PL_NS_PER_S),
 					  NUMBER(ENDIAN_MARK), NUMBER(sizeof(uint64_t)),
 					  NUMBER(bits)));
 }

@@ -6,7 +6,7 @@
 #include "store/edit/copy.h"
 
 /* A thread can still run, and wake others, for a moment after its exit. */
-#define AFTERLIFE_NS PL_NS_PER_SECOND
+#define AFTERLIFE_NS PL_NS_PER_S
 #define ENOUGH 1
 
 struct cut {

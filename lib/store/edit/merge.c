@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/options.h"
+#include "common/units.h"
 #include "store/edit/rebase.h"
 
 struct span {
@@ -61,9 +62,7 @@ static int find_anchor(const struct merge *merge, const struct pl_rebase *input,
 
 	if (merge->options.alignment == PERFLOOM_ALIGN_START)
 		span->anchor = -(int64_t)MIN(span->first, INT64_MAX);
-	else if (span->timed &&
-		 !(offset &&
-		   g_ascii_string_to_signed(offset, 10, INT64_MIN, INT64_MAX, &span->anchor, NULL)))
+	else if (span->timed && !pl_parse_realtime_offset(offset, &span->anchor))
 		return pl_error(
 			-ENODATA,
 			"%s has no wall-clock anchor, so it can be aligned only by its start",
