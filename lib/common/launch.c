@@ -12,18 +12,10 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/interrupt.h"
 
-enum {
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127,
-	EXIT_SIGNAL_BASE = 128,
-	/* How often a child is checked on where there is no pidfd. */
-	CHECK_INTERVAL_MS = 5,
-};
-
-static const int forwarded_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
-static struct sigaction displaced_actions[G_N_ELEMENTS(forwarded_signals)];
-static volatile sig_atomic_t forward_to;
+/* How often a child is checked on where there is no pidfd. */
+#define CHECK_INTERVAL_MS 5
 
 static char **environment_with(char *const extra[])
 {
@@ -55,11 +47,11 @@ static _Noreturn void exec_when_released(int channel, char *const argv[], char *
 	int error;
 
 	if (TEMP_FAILURE_RETRY(read(channel, &released, 1)) != 1)
-		_exit(EXIT_CANNOT_RUN);
+		_exit(PL_EXIT_CANNOT_RUN);
 	execvpe(argv[0], argv, environment);
 	error = errno;
 	send(channel, &error, sizeof(error), MSG_NOSIGNAL);
-	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+	_exit(error == ENOENT ? PL_EXIT_NOT_FOUND : PL_EXIT_CANNOT_RUN);
 }
 
 static pid_t fork_held_child(const int channel[2], char *const argv[], char **environment)
@@ -139,35 +131,12 @@ int pl_launch_release(struct pl_launch *launch)
 	return pl_system_error("cannot run %s", launch->command);
 }
 
-static void forward_signal(int number, siginfo_t *info, void *context)
-{
-	int saved_errno = errno;
-
-	(void)context;
-	if (forward_to && info->si_code != SI_KERNEL && info->si_pid != forward_to)
-		kill(forward_to, number);
-	errno = saved_errno;
-}
-
 void pl_launch_forward_signals(const struct pl_launch *launch)
 {
-	struct sigaction action = { .sa_sigaction = forward_signal,
-				    .sa_flags = SA_SIGINFO | SA_RESTART };
-
-	if (launch->ended || forward_to)
+	if (launch->ended || pl_interrupts_recipient())
 		return;
-	forward_to = launch->pid;
-	for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
-		sigaction(forwarded_signals[i], &action, &displaced_actions[i]);
-}
-
-static void stop_forwarding(const struct pl_launch *launch)
-{
-	if (forward_to != launch->pid)
-		return;
-	forward_to = 0;
-	for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
-		sigaction(forwarded_signals[i], &displaced_actions[i], NULL);
+	pl_interrupts_forward(launch->pid);
+	pl_interrupts_catch();
 }
 
 static int reap(struct pl_launch *launch)
@@ -175,7 +144,8 @@ static int reap(struct pl_launch *launch)
 	pid_t pid = TEMP_FAILURE_RETRY(waitpid(launch->pid, &launch->status, 0));
 	int result = pid < 0 ? pl_system_error("cannot wait for %s", launch->command) : 1;
 
-	stop_forwarding(launch);
+	if (pl_interrupts_recipient() == launch->pid)
+		pl_interrupts_release();
 	launch->ended = true;
 	close_once(&launch->pidfd);
 	close_once(&launch->channel);
@@ -212,13 +182,6 @@ int pl_launch_wait(struct pl_launch *launch, int timeout_ms)
 	if (launch->ended)
 		return 1;
 	return pl_launch_has_exited(launch, timeout_ms) ? reap(launch) : 0;
-}
-
-int pl_launch_exit_code(const struct pl_launch *launch)
-{
-	if (WIFSIGNALED(launch->status))
-		return EXIT_SIGNAL_BASE + WTERMSIG(launch->status);
-	return WEXITSTATUS(launch->status);
 }
 
 void pl_launch_cancel(struct pl_launch *launch)

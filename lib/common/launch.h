@@ -5,6 +5,18 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include <sys/wait.h>
+
+/* As a shell has them. */
+#define PL_EXIT_CANNOT_RUN 126
+#define PL_EXIT_NOT_FOUND 127
+#define PL_EXIT_SIGNAL_BASE 128
+
+static inline int pl_exit_code(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? PL_EXIT_SIGNAL_BASE + WTERMSIG(wait_status) :
+					  WEXITSTATUS(wait_status);
+}
 
 struct pl_launch {
 	pid_t pid;
@@ -38,9 +50,6 @@ int pl_launch_release(struct pl_launch *launch);
 int pl_launch_wait(struct pl_launch *launch, int timeout_ms);
 /* Waits likewise, but leaves the child unreaped, so that /proc still has its totals. */
 bool pl_launch_has_exited(const struct pl_launch *launch, int timeout_ms);
-
-/* What a shell would report for the ended child: its exit code, or 128 + signal. */
-int pl_launch_exit_code(const struct pl_launch *launch);
 
 /*
  * For commands, since it installs handlers: until the child ends, SIGINT, SIGQUIT, SIGTERM and

@@ -103,7 +103,7 @@ static int count_child(struct run *run, struct perfloom_monitor_run_result *resu
 	/* Before the child is reaped, while its totals can still be read. */
 	perfloom_monitor_end(run->monitor);
 	error = error ?: MIN(pl_launch_wait(&run->launch, -1), 0);
-	result->exit_code = pl_launch_exit_code(&run->launch);
+	result->exit_code = pl_exit_code(run->launch.status);
 	if (!error)
 		report_interval(run, result->elapsed_ns);
 	return error ?: MIN(run->callback_error, 0);

@@ -13,7 +13,7 @@ static int run(char *const argv[], char *const environment[])
 	if (pl_launch_prepare(argv, environment, &launch) || pl_launch_release(&launch) ||
 	    pl_launch_wait(&launch, -1) != 1)
 		return -1;
-	return pl_launch_exit_code(&launch);
+	return pl_exit_code(launch.status);
 }
 
 TEST(exit_codes_are_a_shells)
@@ -42,10 +42,10 @@ TEST(failed_exec_gives_its_errno)
 
 	ASSERT_EQ(0, pl_launch_prepare(missing, NULL, &launch));
 	EXPECT_EQ(-ENOENT, pl_launch_release(&launch));
-	EXPECT_EQ(127, pl_launch_exit_code(&launch));
+	EXPECT_EQ(127, pl_exit_code(launch.status));
 	ASSERT_EQ(0, pl_launch_prepare(not_a_program, NULL, &launch));
 	EXPECT_EQ(-EACCES, pl_launch_release(&launch));
-	EXPECT_EQ(126, pl_launch_exit_code(&launch));
+	EXPECT_EQ(126, pl_exit_code(launch.status));
 }
 
 TEST(child_is_held_until_released_even_without_a_pidfd)
@@ -82,7 +82,21 @@ TEST(signals_are_passed_on)
 	ASSERT_EQ(0, pl_launch_release(&launch));
 	kill(getpid(), SIGTERM);
 	ASSERT_EQ(1, pl_launch_wait(&launch, -1));
-	EXPECT_EQ(128 + SIGTERM, pl_launch_exit_code(&launch));
+	EXPECT_EQ(128 + SIGTERM, pl_exit_code(launch.status));
+}
+
+TEST(forwarding_leaves_ignored_signals_alone_and_ends_with_the_child)
+{
+	char **argv = SHELL("exit 0");
+	struct pl_launch launch;
+
+	signal(SIGHUP, SIG_IGN);
+	signal(SIGTERM, SIG_DFL);
+	ASSERT_EQ(0, pl_launch_prepare(argv, NULL, &launch));
+	pl_launch_forward_signals(&launch);
+	EXPECT_TRUE(signal(SIGHUP, SIG_IGN) == SIG_IGN);
+	pl_launch_cancel(&launch);
+	EXPECT_TRUE(signal(SIGTERM, SIG_DFL) == SIG_DFL);
 }
 
 TEST_HARNESS_MAIN

@@ -6,15 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "interrupt.h"
+#include "common/interrupt.h"
+#include "common/launch.h"
 #include "record_summary.h"
 #include "session_options.h"
 #include "shim_options.h"
 #include "tracectl.h"
-
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
-#define EXIT_SIGNAL_BASE 128
 
 static const char *output;
 static bool output_given;
@@ -46,14 +43,14 @@ static int check_command(const char *name)
 		return EXIT_SUCCESS;
 	if (strchr(name, '/') && !access(name, F_OK)) {
 		fail("cannot run %s: it is not an executable file", name);
-		return EXIT_CANNOT_RUN;
+		return PL_EXIT_CANNOT_RUN;
 	}
 	if (g_file_test(name, G_FILE_TEST_IS_REGULAR) && !access(name, X_OK))
 		fail("cannot run %s: command not found; did you mean ./%s?", name, name);
 	else
 		fail("cannot run %s: %s", name,
 		     strchr(name, '/') ? "no such file" : "command not found");
-	return EXIT_NOT_FOUND;
+	return PL_EXIT_NOT_FOUND;
 }
 
 static bool has_scope(char **command)
@@ -96,7 +93,7 @@ static int command_status(const struct recording *recording)
 
 	perfloom_session_get_stats(recording->session, &stats);
 	if (stats.command_status != -1)
-		interrupts_forward(0);
+		pl_interrupts_forward(0);
 	return stats.command_status;
 }
 
@@ -104,7 +101,7 @@ static int command_status(const struct recording *recording)
 static int on_progress(uint64_t records G_GNUC_UNUSED, uint64_t total, void *data)
 {
 	const struct recording *recording = data;
-	unsigned int interrupts = interrupts_count();
+	unsigned int interrupts = pl_interrupts_count();
 
 	if (!recording->command && !quiet)
 		progress_show(perfloom_writer_bytes(recording->writer), total, (void *)"recording");
@@ -155,8 +152,8 @@ static int wait_for_command(const struct recording *recording)
 
 	if (status == -1 && waitpid(recording->command, &status, 0) < 0)
 		return fail("cannot wait for the command: %s", g_strerror(errno));
-	interrupts_forward(0);
-	return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+	pl_interrupts_forward(0);
+	return pl_exit_code(status);
 }
 
 static int record_command(struct recording *recording, char **command)
@@ -171,7 +168,7 @@ static int record_command(struct recording *recording, char **command)
 		return status == -1 ? EXIT_FAILURE : WEXITSTATUS(status);
 	}
 	recording->command = pid;
-	interrupts_forward(pid);
+	pl_interrupts_forward(pid);
 	status = write_trace(recording);
 	return wait_for_command(recording) ?: status;
 }
@@ -203,7 +200,7 @@ static int run(int count, char **command)
 
 	status = shims_apply(recording.session) ?: open_output(&recording.writer);
 	if (!status) {
-		interrupts_catch();
+		pl_interrupts_catch();
 		status = count ? record_command(&recording, command) : write_trace(&recording);
 	}
 	perfloom_session_close(recording.session);

@@ -5,12 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/launch.h"
 #include "session_options.h"
 #include "tracectl.h"
 #include "trigger_options.h"
-
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
 
 static int on_full;
 static bool join;
@@ -60,8 +58,8 @@ static int become_command(struct perfloom_session *session, char **command, bool
 	if (created)
 		perfloom_session_stop(session);
 	if (err == -ENOENT)
-		return EXIT_NOT_FOUND;
-	return err == -EACCES || err == -ENOEXEC ? EXIT_CANNOT_RUN : EXIT_FAILURE;
+		return PL_EXIT_NOT_FOUND;
+	return err == -EACCES || err == -ENOEXEC ? PL_EXIT_CANNOT_RUN : EXIT_FAILURE;
 }
 
 static int run(int count, char **operands)

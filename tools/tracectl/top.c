@@ -7,7 +7,7 @@
 #include <perfloom/flight.h>
 #include <perfloom/meter.h>
 
-#include "interrupt.h"
+#include "common/interrupt.h"
 #include "session_list.h"
 #include "session_options.h"
 #include "tracectl.h"
@@ -49,7 +49,7 @@ static int wait_interval(struct view *view)
 {
 	uint64_t began = now_ns(), passed = 0;
 
-	while (passed < interval_ns && !interrupts_count() && !view->ended) {
+	while (passed < interval_ns && !pl_interrupts_count() && !view->ended) {
 		int result = perfloom_session_poll(view->session);
 
 		view->ended = !result;
@@ -201,7 +201,7 @@ static int show(struct view *view)
 
 		if (wait_interval(view))
 			return fail_library();
-		if (interrupts_count())
+		if (pl_interrupts_count())
 			break;
 		if ((view->name ? measure_snapshot : measure_live)(view, &reading))
 			return fail_library();
@@ -248,7 +248,7 @@ static int run(int count, char **operands)
 	if (status)
 		return status;
 
-	interrupts_catch();
+	pl_interrupts_catch();
 	status = perfloom_meter_create(&view.meter) ? fail_library() : show(&view);
 	perfloom_meter_destroy(view.meter);
 	perfloom_session_close(view.session);

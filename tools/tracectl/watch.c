@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "interrupt.h"
+#include "common/interrupt.h"
 #include "snapshot_file.h"
 #include "tracectl.h"
 
@@ -71,7 +71,7 @@ static int watch_session(struct perfloom_session *session)
 {
 	struct allowance allowance = { burst(), g_get_monotonic_time() };
 
-	while (!interrupts_count() && (!max_files || nr_files < max_files)) {
+	while (!pl_interrupts_count() && (!max_files || nr_files < max_files)) {
 		struct perfloom_session *capture;
 		int result;
 
@@ -107,7 +107,7 @@ static int run(int count G_GNUC_UNUSED, char **operands)
 	if (perfloom_session_observe(operands[0], &session))
 		return fail_library();
 
-	interrupts_catch();
+	pl_interrupts_catch();
 	if (g_mkdir_with_parents(folder, 0777) || access(folder, W_OK))
 		status = fail("cannot write to the folder %s: %s", folder, g_strerror(errno));
 	else
