@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "schema/builtin.h"
 #include "schema/schema.h"
 
 #define MAX_STRUCT_SIZE 4096
@@ -158,11 +159,11 @@ int pl_schema_check(const struct perfloom_schema *schema, struct pl_schema_fault
 	return 0;
 }
 
+#define NAME_OF(stream, name, entry) name,
+
 bool pl_is_builtin_name(const char *name)
 {
-	static const char *const names[] = { "threads",	 "losses", "scheduler", "regions",
-					     "marks",	 "values", "frames",	"flows",
-					     "counters", "fences", "samples",	"clock" };
+	static const char *const names[] = { PL_BUILTIN_STREAMS(NAME_OF) };
 
 	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
 		if (!strcmp(name, names[i]))

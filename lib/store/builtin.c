@@ -3,6 +3,8 @@
 
 #include <perfloom/builtin.h>
 
+#include "schema/builtin.h"
+
 static const struct perfloom_label thread_kinds[] = {
 	{ "seen", PERFLOOM_THREAD_SEEN },	  { "forked", PERFLOOM_THREAD_FORKED },
 	{ "executed", PERFLOOM_THREAD_EXECUTED }, { "renamed", PERFLOOM_THREAD_RENAMED },
@@ -171,24 +173,12 @@ static const struct perfloom_field clock_fields[] = {
 	PERFLOOM_FIELD(struct perfloom_clock_entry, realtime_ns),
 };
 
-#define BUILTIN(name, entry)                                   \
-	PERFLOOM_SCHEMA(name, struct perfloom_##entry##_entry, \
-			PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_ORDERED, entry##_fields)
+#define SCHEMA_OF(stream, name, entry)                                 \
+	[PERFLOOM_BUILTIN_##stream] =                                  \
+		PERFLOOM_SCHEMA(name, struct perfloom_##entry##_entry, \
+				PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_ORDERED, entry##_fields),
 
-static const struct perfloom_schema schemas[] = {
-	[PERFLOOM_BUILTIN_THREADS] = BUILTIN("threads", thread),
-	[PERFLOOM_BUILTIN_LOSSES] = BUILTIN("losses", loss),
-	[PERFLOOM_BUILTIN_SCHEDULER] = BUILTIN("scheduler", scheduler),
-	[PERFLOOM_BUILTIN_REGIONS] = BUILTIN("regions", region),
-	[PERFLOOM_BUILTIN_MARKS] = BUILTIN("marks", mark),
-	[PERFLOOM_BUILTIN_VALUES] = BUILTIN("values", value),
-	[PERFLOOM_BUILTIN_FRAMES] = BUILTIN("frames", mark),
-	[PERFLOOM_BUILTIN_FLOWS] = BUILTIN("flows", flow),
-	[PERFLOOM_BUILTIN_COUNTERS] = BUILTIN("counters", counter),
-	[PERFLOOM_BUILTIN_FENCES] = BUILTIN("fences", fence),
-	[PERFLOOM_BUILTIN_SAMPLES] = BUILTIN("samples", sample),
-	[PERFLOOM_BUILTIN_CLOCK] = BUILTIN("clock", clock),
-};
+static const struct perfloom_schema schemas[] = { PL_BUILTIN_STREAMS(SCHEMA_OF) };
 
 const struct perfloom_schema *perfloom_builtin_schema(enum perfloom_builtin stream)
 {
