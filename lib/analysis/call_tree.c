@@ -175,12 +175,12 @@ static int walk_regions(struct builder *builder)
 		.region_ends = leave_path,
 	};
 
-	return pl_replay(&builder->report->source, &observer, builder, UINT64_MAX);
+	return pl_replay(&builder->report->survey, &observer, builder, UINT64_MAX);
 }
 
 static int walk_samples(struct builder *builder)
 {
-	return pl_source_scan(&builder->report->source, PERFLOOM_BUILTIN_SAMPLES, 0, add_samples,
+	return pl_survey_scan(&builder->report->survey, PERFLOOM_BUILTIN_SAMPLES, 0, add_samples,
 			      builder);
 }
 

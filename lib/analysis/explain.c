@@ -11,7 +11,7 @@ struct explanation {
 	struct pl_selection selection;
 };
 
-static int probe_findings(struct pl_source *source, GPtrArray *findings, size_t max_spans)
+static int probe_findings(struct pl_survey *survey, GPtrArray *findings, size_t max_spans)
 {
 	g_autoptr(GPtrArray) probes = g_ptr_array_new();
 
@@ -22,20 +22,20 @@ static int probe_findings(struct pl_source *source, GPtrArray *findings, size_t 
 		if (max_spans)
 			pl_finding_probe_timelines(findings->pdata[i], max_spans, probes);
 	}
-	return pl_probes_run(source, probes);
+	return pl_probes_run(survey, probes);
 }
 
 /* A pass of its own, since the last one made the guesses. */
-static int probe_guessed_threads(struct pl_source *source, GPtrArray *findings, size_t max_spans)
+static int probe_guessed_threads(struct pl_survey *survey, GPtrArray *findings, size_t max_spans)
 {
 	g_autoptr(GPtrArray) probes = g_ptr_array_new();
 
 	for (size_t i = 0; i < findings->len && max_spans; i++)
 		pl_finding_probe_guessed_timeline(findings->pdata[i], max_spans, probes);
-	return probes->len ? pl_probes_run(source, probes) : 0;
+	return probes->len ? pl_probes_run(survey, probes) : 0;
 }
 
-static int explain(struct pl_source *source, const struct pl_selection *selection, size_t max_spans)
+static int explain(struct pl_survey *survey, const struct pl_selection *selection, size_t max_spans)
 {
 	g_autoptr(GPtrArray) findings = g_ptr_array_new();
 	int error;
@@ -44,13 +44,13 @@ static int explain(struct pl_source *source, const struct pl_selection *selectio
 	g_ptr_array_extend(findings, selection->outliers, NULL, NULL);
 	g_ptr_array_extend(findings, selection->unfinished, NULL, NULL);
 
-	error = pl_findings_trace_waits(source, findings);
-	error = error ?: probe_findings(source, findings, max_spans);
-	error = error ?: probe_guessed_threads(source, findings, max_spans);
+	error = pl_findings_trace_waits(survey, findings);
+	error = error ?: probe_findings(survey, findings, max_spans);
+	error = error ?: probe_guessed_threads(survey, findings, max_spans);
 	for (size_t i = 0; i < findings->len && !error; i++) {
 		pl_finding_conclude(findings->pdata[i]);
 		if (max_spans)
-			error = pl_finding_add_plots(source, findings->pdata[i]);
+			error = pl_finding_add_plots(survey, findings->pdata[i]);
 	}
 	return error;
 }
@@ -80,7 +80,7 @@ int perfloom_explanation_create(const struct perfloom_report *report,
 	explanation = g_new0(struct explanation, 1);
 	selection = &explanation->selection;
 	error = pl_findings_select(pl_report_of(report), &options, selection);
-	error = error ?: explain(&pl_report_of(report)->source, selection, options.max_spans);
+	error = error ?: explain(&pl_report_of(report)->survey, selection, options.max_spans);
 	if (error) {
 		perfloom_explanation_free(&explanation->result);
 		return error;

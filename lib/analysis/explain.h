@@ -29,7 +29,7 @@ int pl_findings_select(struct pl_report *report, const struct perfloom_explain_o
 		       struct pl_selection *selection);
 
 /* waits.c: each finding's waits and rivals, and the chain of wake-ups behind each wait. */
-int pl_findings_trace_waits(struct pl_source *source, GPtrArray *findings);
+int pl_findings_trace_waits(struct pl_survey *survey, GPtrArray *findings);
 
 /* These add the probes that fill in the rest of a finding, for one last replay. */
 void pl_finding_probe_parts(struct pl_finding *finding, GPtrArray *probes);
@@ -40,7 +40,7 @@ void pl_finding_probe_guessed_timeline(struct pl_finding *finding, size_t max_sp
 				       GPtrArray *probes);
 
 /* plots.c */
-int pl_finding_add_plots(const struct pl_source *source, struct pl_finding *finding);
+int pl_finding_add_plots(const struct pl_survey *survey, struct pl_finding *finding);
 
 /* verdict.c: the cause, the odd counter and the headline. */
 void pl_finding_conclude(struct pl_finding *finding);

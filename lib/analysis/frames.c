@@ -85,7 +85,7 @@ static void apply_run(struct frame_walk *walk, const struct perfloom_run *run)
 int pl_frames_walk(struct pl_report *report, void (*fn)(const struct pl_frame *frame, void *data),
 		   void *data)
 {
-	struct perfloom_trace *trace = report->source.trace;
+	struct perfloom_trace *trace = report->survey.trace;
 	struct perfloom_stream *streams[NR_INPUTS] = {
 		[LOSSES] = perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_LOSSES),
 		[FRAMES] = perfloom_trace_builtin(trace, PERFLOOM_BUILTIN_FRAMES),

@@ -97,7 +97,7 @@ int pl_hot_functions_collect(struct pl_report *report)
 		.functions = g_array_new(false, true, sizeof(struct perfloom_hot_function)),
 		.last_stack = g_array_new(false, true, sizeof(uint64_t)),
 	};
-	int error = pl_source_scan(&report->source, PERFLOOM_BUILTIN_SAMPLES, 0, count_batch,
+	int error = pl_survey_scan(&report->survey, PERFLOOM_BUILTIN_SAMPLES, 0, count_batch,
 				   &profile);
 
 	g_array_sort(profile.functions, by_self_time);

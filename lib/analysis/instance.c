@@ -110,15 +110,15 @@ int perfloom_instances_walk(struct perfloom_trace *trace, const struct perfloom_
 	static const struct pl_observer observer = { .region_ends = hand_over, .details = true };
 	struct walk walk = { .fn = fn, .data = data };
 	struct perfloom_walk_options options;
-	struct pl_source source;
+	struct pl_survey survey;
 	int error = pl_import_options(&options, given);
 
 	if (error)
 		return error;
-	error = pl_source_init(&source, trace, WALK_MAX_NAMES);
-	source.progress = options.progress;
-	source.progress_data = options.progress_data;
-	error = error ?: pl_replay(&source, &observer, &walk, UINT64_MAX);
-	pl_source_release(&source);
+	error = pl_survey_init(&survey, trace, WALK_MAX_NAMES);
+	survey.progress = options.progress;
+	survey.progress_data = options.progress_data;
+	error = error ?: pl_replay(&survey, &observer, &walk, UINT64_MAX);
+	pl_survey_release(&survey);
 	return error;
 }

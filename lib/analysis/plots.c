@@ -127,17 +127,17 @@ static int add_values(const struct perfloom_batch *batch, void *data)
 	return 0;
 }
 
-int pl_finding_add_plots(const struct pl_source *source, struct pl_finding *finding)
+int pl_finding_add_plots(const struct pl_survey *survey, struct pl_finding *finding)
 {
 	struct plotter plotter = {
 		.finding = finding,
 		.plots = pl_pool_alloc(finding->pool, struct perfloom_plot, MAX_PLOTS),
 	};
 	uint64_t from = finding->instance->start_ns;
-	int error = pl_source_scan(source, PERFLOOM_BUILTIN_VALUES, from, add_values, &plotter);
+	int error = pl_survey_scan(survey, PERFLOOM_BUILTIN_VALUES, from, add_values, &plotter);
 
 	if (!error)
-		error = pl_source_scan(source, PERFLOOM_BUILTIN_COUNTERS, from, add_counters,
+		error = pl_survey_scan(survey, PERFLOOM_BUILTIN_COUNTERS, from, add_counters,
 				       &plotter);
 	finding->result.plots = plotter.plots;
 	for (size_t i = 0; i < plotter.count; i++) {

@@ -220,7 +220,7 @@ static void add_probe(struct prober *prober, struct pl_probe *probe)
 	g_ptr_array_add(lane->probes, probe);
 }
 
-int pl_probes_run(struct pl_source *source, GPtrArray *probes)
+int pl_probes_run(struct pl_survey *survey, GPtrArray *probes)
 {
 	struct pl_observer observer = {
 		.stretch_ends = stretch_ends,
@@ -246,7 +246,7 @@ int pl_probes_run(struct pl_source *source, GPtrArray *probes)
 			observer.region_ends = region_ends;
 	}
 	prober.last_lane = g_hash_table_lookup(prober.lanes, NULL);
-	prober.replay = pl_replay_new(source, &observer, &prober);
+	prober.replay = pl_replay_new(survey, &observer, &prober);
 	error = probes->len ? pl_replay_run(prober.replay, until) : 0;
 
 	pl_replay_free(prober.replay);

@@ -50,6 +50,6 @@ struct pl_probe {
 };
 
 /* Finishes all @probes, also on failure, and empties the array. */
-int pl_probes_run(struct pl_source *source, GPtrArray *probes);
+int pl_probes_run(struct pl_survey *survey, GPtrArray *probes);
 
 #endif

@@ -288,7 +288,7 @@ static int collect(struct pl_report *report, struct collector *collector)
 		.forest = count_forest,
 		.thread_ends = count_thread,
 	};
-	struct pl_replay *replay = pl_replay_new(&report->source, &observer, collector);
+	struct pl_replay *replay = pl_replay_new(&report->survey, &observer, collector);
 	int error;
 
 	pl_thread_stats_clear(report);
@@ -306,7 +306,7 @@ static int collect(struct pl_report *report, struct collector *collector)
 /* Folding starts the pass again, so that a name is counted in one place throughout. */
 int pl_region_stats_collect(struct pl_report *report)
 {
-	struct pl_names *names = &report->source.names;
+	struct pl_names *names = &report->survey.names;
 	size_t scale = CLAMP(names->max_count / PERFLOOM_DEFAULT_MAX_NAMES, 1, UINT16_MAX);
 	struct collector collector = {
 		.report = report,

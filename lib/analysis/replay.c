@@ -247,7 +247,7 @@ static int look_for_gap(struct pass *pass)
 	int result;
 
 	pass->between_scheduler_batches = false;
-	if (!perfloom_trace_damage(replay->source->trace))
+	if (!perfloom_trace_damage(replay->survey->trace))
 		return 0;
 	result = scheduler_continues(pass);
 	if (!result) {
@@ -293,12 +293,12 @@ static int apply(struct pass *pass, const struct perfloom_run *run)
 
 static int show_progress(struct pass *pass, size_t records)
 {
-	const struct pl_source *source = pass->replay->source;
+	const struct pl_survey *survey = pass->replay->survey;
 	int result = 0;
 
-	if (source->progress)
-		result = source->progress(pass->records_done, pass->records_total,
-					  source->progress_data);
+	if (survey->progress)
+		result = survey->progress(pass->records_done, pass->records_total,
+					  survey->progress_data);
 	pass->records_done += records;
 	return result < 0 ? pl_error(result, "the analysis was cancelled") : 0;
 }
@@ -325,7 +325,7 @@ static int play(struct pass *pass, struct perfloom_merger *merger, uint64_t unti
 
 static void use_stream(struct pass *pass, enum input input, enum perfloom_builtin builtin)
 {
-	struct perfloom_stream *stream = perfloom_trace_builtin(pass->replay->source->trace,
+	struct perfloom_stream *stream = perfloom_trace_builtin(pass->replay->survey->trace,
 								builtin);
 	PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 
@@ -357,23 +357,23 @@ int pl_replay_run(struct pl_replay *replay, uint64_t until)
 	error = play(&pass, merger, until);
 	perfloom_merger_close(merger);
 	perfloom_reader_close(pass.lookout);
-	until = MIN(until, replay->source->end_ns);
+	until = MIN(until, replay->survey->end_ns);
 	return error ?: end_all_regions(replay, MAX(pass.now, until), PERFLOOM_ENDING_TRACE);
 }
 
-struct pl_replay *pl_replay_new(struct pl_source *source, const struct pl_observer *observer,
+struct pl_replay *pl_replay_new(struct pl_survey *survey, const struct pl_observer *observer,
 				void *data)
 {
 	struct pl_replay *replay = g_new0(struct pl_replay, 1);
 
-	replay->source = source;
+	replay->survey = survey;
 	replay->observer = *observer;
 	replay->data = data;
 	replay->threads = g_hash_table_new(NULL, NULL);
 	replay->losing_cpus = g_hash_table_new(NULL, NULL);
-	replay->names.names = &source->names;
-	replay->counters.names = &source->counters;
-	replay->overwritten = source->scheduled_from_ns;
+	replay->names.names = &survey->names;
+	replay->counters.names = &survey->counters;
+	replay->overwritten = survey->scheduled_from_ns;
 	pl_states_doubt_all(replay, 0);
 	return replay;
 }
@@ -399,10 +399,10 @@ uint64_t pl_replay_over_limit(const struct pl_replay *replay)
 	return replay->over_limit;
 }
 
-int pl_replay(struct pl_source *source, const struct pl_observer *observer, void *data,
+int pl_replay(struct pl_survey *survey, const struct pl_observer *observer, void *data,
 	      uint64_t until)
 {
-	struct pl_replay *replay = pl_replay_new(source, observer, data);
+	struct pl_replay *replay = pl_replay_new(survey, observer, data);
 	int error = pl_replay_run(replay, until);
 
 	pl_replay_free(replay);

@@ -53,7 +53,7 @@ struct pl_observer {
 };
 
 /* What all replays of one trace share. */
-struct pl_source {
+struct pl_survey {
 	struct perfloom_trace *trace;
 	struct pl_names names;
 	struct pl_names counters;
@@ -65,14 +65,14 @@ struct pl_source {
 	uint64_t scheduled_from_ns; /* a flight recorder overwrote some switches before this */
 };
 
-/* Release @source also after a failure. */
-int pl_source_init(struct pl_source *source, struct perfloom_trace *trace, size_t max_names);
-void pl_source_release(struct pl_source *source);
+/* Release @survey also after a failure. */
+int pl_survey_init(struct pl_survey *survey, struct perfloom_trace *trace, size_t max_names);
+void pl_survey_release(struct pl_survey *survey);
 /* Calls @fn for the batches of a stream, if there is one, from time @from until @fn returns 1. */
-int pl_source_scan(const struct pl_source *source, enum perfloom_builtin stream, uint64_t from,
+int pl_survey_scan(const struct pl_survey *survey, enum perfloom_builtin stream, uint64_t from,
 		   int (*fn)(const struct perfloom_batch *batch, void *data), void *data);
 
-struct pl_replay *pl_replay_new(struct pl_source *source, const struct pl_observer *observer,
+struct pl_replay *pl_replay_new(struct pl_survey *survey, const struct pl_observer *observer,
 				void *data);
 void pl_replay_free(struct pl_replay *replay);
 /* Some time after @until, or at the trace's end, all regions and stretches end. */
@@ -83,7 +83,7 @@ struct pl_thread *pl_replay_find_thread(struct pl_replay *replay, uint32_t numbe
 uint64_t pl_replay_over_limit(const struct pl_replay *replay);
 
 /* The three calls in one, for observers that need no handle. */
-int pl_replay(struct pl_source *source, const struct pl_observer *observer, void *data,
+int pl_replay(struct pl_survey *survey, const struct pl_observer *observer, void *data,
 	      uint64_t until);
 
 #endif

@@ -9,7 +9,7 @@
 #define PL_KEPT_EPOCHS 4096
 
 struct pl_replay {
-	struct pl_source *source;
+	struct pl_survey *survey;
 	struct pl_observer observer;
 	void *data;
 

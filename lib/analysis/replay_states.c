@@ -228,7 +228,7 @@ void pl_states_apply_losses(struct pl_replay *replay, const struct perfloom_run 
 			g_hash_table_add(replay->losing_cpus, cpu);
 		else if (losses[i].kind == PERFLOOM_LOSS_ENDS)
 			g_hash_table_remove(replay->losing_cpus, cpu);
-		replay->overwritten = run->batch->times[i] < replay->source->scheduled_from_ns;
+		replay->overwritten = run->batch->times[i] < replay->survey->scheduled_from_ns;
 		pl_states_doubt_all(replay, run->batch->times[i]);
 	}
 }

@@ -73,7 +73,7 @@ static void add_counters(struct pl_report *report, struct pl_region_stats *stats
 		if (!instances && !counter->why_unknown)
 			continue;
 		totals[stats->summary.nr_counters++] = (struct perfloom_counter_total){
-			.name = pl_names_at(&report->source.counters, id)->text,
+			.name = pl_names_at(&report->survey.counters, id)->text,
 			.total = instances ? counter->total : PERFLOOM_UNKNOWN,
 			.p50 = pl_histogram_finish(&counter->values).p50_ns,
 			.instances = instances,
@@ -109,7 +109,7 @@ static int by_total(const void *left, const void *right)
 
 static void list_regions(struct pl_report *report)
 {
-	const struct pl_names *names = &report->source.names;
+	const struct pl_names *names = &report->survey.names;
 	size_t count = names->all->len;
 	const struct perfloom_region_summary **regions =
 		pl_pool_alloc(report->pool, const struct perfloom_region_summary *, count + 1);
@@ -136,10 +136,10 @@ int perfloom_report_create(struct perfloom_trace *trace,
 	report->threads = pl_pool_new();
 	pl_names_init(&report->series, MAX_FRAME_SERIES);
 	pl_names_init(&report->functions, MAX_FUNCTIONS);
-	error = pl_source_init(&report->source, trace,
+	error = pl_survey_init(&report->survey, trace,
 			       options.max_names ?: PERFLOOM_DEFAULT_MAX_NAMES);
-	report->source.progress = options.progress;
-	report->source.progress_data = options.progress_data;
+	report->survey.progress = options.progress;
+	report->survey.progress_data = options.progress_data;
 
 	error = error ?: pl_region_stats_collect(report);
 	error = error ?: pl_frames_collect(report);
@@ -150,10 +150,10 @@ int perfloom_report_create(struct perfloom_trace *trace,
 	}
 	list_regions(report);
 	pl_thread_stats_list(report);
-	report->result.lost = report->source.lost;
+	report->result.lost = report->survey.lost;
 	report->result.complete = !perfloom_trace_damage(trace);
-	report->result.start_ns = report->source.start_ns;
-	report->result.end_ns = report->source.end_ns;
+	report->result.start_ns = report->survey.start_ns;
+	report->result.end_ns = report->survey.end_ns;
 	*result = &report->result;
 	return 0;
 }
@@ -170,8 +170,8 @@ void perfloom_report_free(struct perfloom_report *result)
 		if (stats)
 			pl_histogram_release(&stats->durations);
 	}
-	pl_region_stats_release(&report->source.names);
-	pl_source_release(&report->source);
+	pl_region_stats_release(&report->survey.names);
+	pl_survey_release(&report->survey);
 	pl_names_release(&report->series);
 	pl_names_release(&report->functions);
 	g_ptr_array_unref(report->threads);
@@ -182,7 +182,7 @@ void perfloom_report_free(struct perfloom_report *result)
 const struct perfloom_region_summary *perfloom_report_find(const struct perfloom_report *report,
 							   const char *text)
 {
-	const struct pl_name *name = pl_names_find(&pl_report_of(report)->source.names, text);
+	const struct pl_name *name = pl_names_find(&pl_report_of(report)->survey.names, text);
 
 	return name ? &((const struct pl_region_stats *)name->data)->summary : NULL;
 }

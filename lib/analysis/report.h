@@ -31,7 +31,7 @@ struct pl_frame_stats {
 
 struct pl_report {
 	struct perfloom_report result; /* first, so that a pointer to one is one to the other */
-	struct pl_source source;
+	struct pl_survey survey;
 	struct pl_names series; /* of frames */
 	struct pl_names functions;
 	GPtrArray *threads; /* of struct perfloom_thread_summary */

@@ -282,16 +282,16 @@ static int choose(struct pl_report *report, struct selector *selector)
 	const struct pl_name *series = text ? pl_names_find(&report->series, text) : NULL;
 	int error;
 
-	selector->wanted_name = text ? pl_names_find(&report->source.names, text) : NULL;
+	selector->wanted_name = text ? pl_names_find(&report->survey.names, text) : NULL;
 	if (!text || selector->wanted_name)
-		return pl_replay(&report->source, &observer, selector, UINT64_MAX);
+		return pl_replay(&report->survey, &observer, selector, UINT64_MAX);
 	if (series && series->data) {
 		selector->wanted_name = series;
 		return pl_frames_walk(report, consider_frame, selector);
 	}
 	/* It may still be among the names that were folded. */
 	error = report->result.folded ?
-			pl_replay(&report->source, &observer, selector, UINT64_MAX) :
+			pl_replay(&report->survey, &observer, selector, UINT64_MAX) :
 			0;
 	if (!error && g_sequence_is_empty(selector->slowest.findings) &&
 	    g_sequence_is_empty(selector->unfinished.findings))
@@ -308,7 +308,7 @@ int pl_findings_select(struct pl_report *report, const struct perfloom_explain_o
 		.unfinished = new_ranking(options->top),
 		.outliers = new_ranking(options->top),
 		.outlier_places = g_hash_table_new(NULL, NULL),
-		.best_scores = g_new0(uint64_t, report->source.names.all->len),
+		.best_scores = g_new0(uint64_t, report->survey.names.all->len),
 	};
 	int error = choose(report, &selector);
 

@@ -196,7 +196,7 @@ static void finish(struct pl_probe *base)
 
 static const struct pl_probe_ops wait_ops = { .stretch = count_stretch, .finish = finish };
 
-int pl_findings_trace_waits(struct pl_source *source, GPtrArray *findings)
+int pl_findings_trace_waits(struct pl_survey *survey, GPtrArray *findings)
 {
 	g_autoptr(GPtrArray) next_round = g_ptr_array_new();
 	int error = 0;
@@ -211,7 +211,7 @@ int pl_findings_trace_waits(struct pl_source *source, GPtrArray *findings)
 		g_autoptr(GPtrArray) round = g_ptr_array_copy(next_round, NULL, NULL);
 
 		g_ptr_array_set_size(next_round, 0);
-		error = pl_probes_run(source, round);
+		error = pl_probes_run(survey, round);
 	}
 	g_ptr_array_set_free_func(next_round, g_free);
 	return error;

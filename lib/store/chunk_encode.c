@@ -21,7 +21,7 @@ static void pack_columns(struct pl_encoder *encoder, const struct pl_layout *lay
 			 size_t count)
 {
 	for (size_t i = 0; i < layout->nr_columns; i++) {
-		const struct pl_column *column = &layout->columns[i];
+		const struct pl_chunk_column *column = &layout->columns[i];
 
 		if (column->integer) {
 			pl_pack_number(&encoder->packer, column->size, 1);

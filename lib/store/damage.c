@@ -33,7 +33,7 @@ static void describe_file(const struct perfloom_trace *trace, GString *text)
 			   count_text(damage->places), count_text(damage->first_place));
 	if (damage->cut)
 		add_clause(text, "it is cut short after %s bytes, so any later records are missing",
-			   count_text(trace->source.size));
+			   count_text(trace->file.size));
 	if (damage->trailing_bytes)
 		add_clause(text, "it has %s byte%s after its end",
 			   count_text(damage->trailing_bytes), plural(damage->trailing_bytes));

@@ -54,7 +54,7 @@ const char *pl_schema_difference(const struct perfloom_schema *a, const struct p
 
 static void add_columns(GArray *columns, uint32_t element_size, uint32_t elements, bool split)
 {
-	struct pl_column column = { element_size, split && elements <= MAX_SPLIT_ELEMENTS };
+	struct pl_chunk_column column = { element_size, split && elements <= MAX_SPLIT_ELEMENTS };
 
 	if (!column.integer && elements) {
 		column.size *= elements;
@@ -98,7 +98,7 @@ static const struct perfloom_field *field_from(const struct perfloom_schema *sch
 
 static void plan_columns(struct pl_layout *layout)
 {
-	GArray *columns = g_array_new(false, false, sizeof(struct pl_column));
+	GArray *columns = g_array_new(false, false, sizeof(struct pl_chunk_column));
 	const struct perfloom_field *field;
 	uint32_t offset = 0;
 
@@ -111,7 +111,7 @@ static void plan_columns(struct pl_layout *layout)
 	}
 	add_gap(columns, offset, layout->entry_size);
 	layout->nr_columns = columns->len;
-	layout->columns = (struct pl_column *)g_array_free(columns, false);
+	layout->columns = (struct pl_chunk_column *)g_array_free(columns, false);
 }
 
 static void add_references(struct pl_references *references, const struct perfloom_field *field)

@@ -8,7 +8,7 @@
 #include <perfloom/reader.h>
 
 /* Bytes of an entry that are stored together. The columns of a layout cover its entry in order. */
-struct pl_column {
+struct pl_chunk_column {
 	uint32_t size;
 	bool integer; /* of 1, 2, 4 or 8 bytes; else the bytes are kept in rows */
 };
@@ -27,7 +27,7 @@ struct pl_layout {
 	uint32_t entry_size;
 	uint32_t cycle_offset, cycle_size;
 	struct pl_references strings, threads;
-	struct pl_column *columns;
+	struct pl_chunk_column *columns;
 	size_t nr_columns;
 };
 

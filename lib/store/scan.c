@@ -6,10 +6,10 @@
 #define SEARCH_WINDOW 4096
 #define HEADER_SIZE sizeof(struct pl_chunk_header)
 
-static int check_file_header(const struct pl_source *source)
+static int check_file_header(const struct pl_trace_file *file)
 {
 	struct pl_file_header header, good;
-	int error = pl_source_read(source, 0, &header, sizeof(header));
+	int error = pl_trace_file_read(file, 0, &header, sizeof(header));
 
 	if (error)
 		return error;
@@ -31,9 +31,10 @@ static int read_footer_chunks(struct perfloom_trace *trace, uint64_t offset, uin
 	bool has_totals = false;
 
 	for (; offset < end; offset += pl_chunk_span(&header)) {
-		int error = pl_source_header(&trace->source, offset, &header);
+		int error = pl_trace_file_header(&trace->file, offset, &header);
 
-		if (error || (error = pl_source_payload(&trace->source, offset, &header, payload)))
+		if (error ||
+		    (error = pl_trace_file_payload(&trace->file, offset, &header, payload)))
 			return error;
 		if (header.offset != offset || header.kind == PL_CHUNK_DATA ||
 		    !pl_catalog_add(trace, &header, payload->data, offset))
@@ -45,12 +46,12 @@ static int read_footer_chunks(struct perfloom_trace *trace, uint64_t offset, uin
 
 int pl_trace_read_footer(struct perfloom_trace *trace)
 {
-	uint64_t offset = trace->source.size - HEADER_SIZE;
+	uint64_t offset = trace->file.size - HEADER_SIZE;
 	struct pl_buffer payload = {};
 	struct pl_chunk_header end;
-	int error = check_file_header(&trace->source);
+	int error = check_file_header(&trace->file);
 
-	if (error || (error = pl_source_header(&trace->source, offset, &end)))
+	if (error || (error = pl_trace_file_header(&trace->file, offset, &end)))
 		return error;
 	if (end.kind != PL_CHUNK_END || end.offset != offset || end.size)
 		return -EBADMSG;
@@ -71,9 +72,9 @@ static int search(struct perfloom_trace *trace, uint64_t offset)
 {
 	char window[SEARCH_WINDOW];
 
-	while (offset + HEADER_SIZE <= trace->source.size) {
-		size_t size = MIN(sizeof(window), trace->source.size - offset);
-		int error = pl_source_read(&trace->source, offset, window, size);
+	while (offset + HEADER_SIZE <= trace->file.size) {
+		size_t size = MIN(sizeof(window), trace->file.size - offset);
+		int error = pl_trace_file_read(&trace->file, offset, window, size);
 		const char *found = error ? NULL : pl_chunk_find(window, size);
 
 		if (error && error != -EBADMSG)
@@ -82,7 +83,7 @@ static int search(struct perfloom_trace *trace, uint64_t offset)
 		if (found)
 			break;
 	}
-	trace->scan.position = MIN(offset, trace->source.size);
+	trace->scan.position = MIN(offset, trace->file.size);
 	return 0;
 }
 
@@ -107,13 +108,13 @@ static int leave_bad_chunk(struct perfloom_trace *trace, const struct pl_chunk_h
 	struct pl_scan *scan = &trace->scan;
 	uint64_t after = scan->position + pl_chunk_span(header);
 	struct pl_chunk_header next;
-	bool intact = !pl_source_header(&trace->source, after, &next) &&
+	bool intact = !pl_trace_file_header(&trace->file, after, &next) &&
 		      next.offset == header->offset + pl_chunk_span(header);
 
 	go_astray(trace);
 	/* Nested headers that each claim the rest of the file would take quadratic time. */
 	scan->wasted += header->size;
-	return search(trace, intact || scan->wasted / 4 > trace->source.size ?
+	return search(trace, intact || scan->wasted / 4 > trace->file.size ?
 				     after :
 				     scan->position + HEADER_SIZE);
 }
@@ -124,7 +125,7 @@ static int leave_short_chunk(struct perfloom_trace *trace)
 	uint64_t position = trace->scan.position;
 	int error = search(trace, position + HEADER_SIZE);
 
-	if (!trace->scan.astray && trace->scan.position + HEADER_SIZE <= trace->source.size) {
+	if (!trace->scan.astray && trace->scan.position + HEADER_SIZE <= trace->file.size) {
 		pl_damage_note(&trace->damage, position);
 		trace->scan.astray = true;
 	}
@@ -136,7 +137,7 @@ static int step(struct perfloom_trace *trace, struct pl_buffer *payload)
 {
 	struct pl_scan *scan = &trace->scan;
 	struct pl_chunk_header header;
-	int error = pl_source_header(&trace->source, scan->position, &header);
+	int error = pl_trace_file_header(&trace->file, scan->position, &header);
 
 	/* An earlier offset marks a repeated chunk, or one of a file that an entry holds. */
 	if (error == -EBADMSG || (!error && header.offset < scan->expected_offset)) {
@@ -145,10 +146,10 @@ static int step(struct perfloom_trace *trace, struct pl_buffer *payload)
 	}
 	if (error)
 		return error;
-	if (scan->position + pl_chunk_span(&header) > trace->source.size)
+	if (scan->position + pl_chunk_span(&header) > trace->file.size)
 		return trace->growing ? -EAGAIN : leave_short_chunk(trace);
 
-	error = pl_source_payload(&trace->source, scan->position, &header, payload);
+	error = pl_trace_file_payload(&trace->file, scan->position, &header, payload);
 	if (!error)
 		accept_chunk(trace, &header, payload->data);
 	return error == -EBADMSG ? leave_bad_chunk(trace, &header) : error;
@@ -170,14 +171,14 @@ static int start(struct perfloom_trace *trace)
 {
 	struct pl_scan *scan = &trace->scan;
 	char head[sizeof(struct pl_file_header)];
-	size_t size = MIN(trace->source.size, sizeof(head));
-	int error = check_file_header(&trace->source);
+	size_t size = MIN(trace->file.size, sizeof(head));
+	int error = check_file_header(&trace->file);
 
 	if (error && error != -EBADMSG)
 		return error;
 	forget_footer(trace);
 	scan->started = true;
-	scan->recognised = !pl_source_read(&trace->source, 0, head, size) &&
+	scan->recognised = !pl_trace_file_read(&trace->file, 0, head, size) &&
 			   pl_loom_sniff(head, size);
 	scan->expected_offset = sizeof(head);
 	if (error && size == sizeof(head))
@@ -193,21 +194,21 @@ int pl_trace_scan(struct perfloom_trace *trace)
 	struct pl_buffer payload = {};
 	int error = 0;
 
-	if (scan->ended || (trace->growing && trace->source.size < sizeof(struct pl_file_header)))
+	if (scan->ended || (trace->growing && trace->file.size < sizeof(struct pl_file_header)))
 		return 0;
 	if (!scan->started)
 		error = start(trace);
-	while (!error && !scan->ended && scan->position + HEADER_SIZE <= trace->source.size)
+	while (!error && !scan->ended && scan->position + HEADER_SIZE <= trace->file.size)
 		error = step(trace, &payload);
 	pl_buffer_free(&payload);
 	if (error && error != -EAGAIN)
 		return error;
 	if (!scan->recognised)
 		return pl_error(-EBADMSG,
-				trace->source.size ? "it is not a .loom file" : "it is empty");
+				trace->file.size ? "it is not a .loom file" : "it is empty");
 
 	if (scan->ended)
-		trace->damage.trailing_bytes = trace->source.size - scan->position;
+		trace->damage.trailing_bytes = trace->file.size - scan->position;
 	else if (!trace->growing)
 		trace->damage.cut = scan->ended = true;
 	trace->growing = !scan->ended;

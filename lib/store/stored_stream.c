@@ -44,7 +44,7 @@ static int charge_memory(struct pl_stored_stream *stored, size_t memory)
 	trace->reader_memory += memory - stored->reader_memory;
 	stored->reader_memory = memory;
 	if (memory &&
-	    trace->reader_memory > READER_BUDGET + trace->source.size * READER_BUDGET_PER_FILE_BYTE)
+	    trace->reader_memory > READER_BUDGET + trace->file.size * READER_BUDGET_PER_FILE_BYTE)
 		return pl_error(
 			-ENOMEM,
 			"its streams expand too much to be read side by side; read fewer at a time");
@@ -104,8 +104,8 @@ static int read_node(struct cursor *cursor, const struct place *place)
 	cursor->node_entries = 0;
 	if (place->header.kind != PL_CHUNK_INDEX || count > PL_INDEX_FANOUT)
 		return -EBADMSG;
-	error = pl_source_payload(&cursor->stored->trace->source, place->entry.offset,
-				  &place->header, &cursor->node);
+	error = pl_trace_file_payload(&cursor->stored->trace->file, place->entry.offset,
+				      &place->header, &cursor->node);
 	if (error)
 		return error;
 	if (!pl_index_fits(cursor->node.data, count, &place->entry))
@@ -120,8 +120,8 @@ static int descend(struct cursor *cursor, struct pl_index_query query, struct pl
 	const struct pl_chunk_header *header = &place->header;
 
 	for (int depth = 0; depth <= PL_INDEX_LEVELS; depth++) {
-		int error = pl_source_header(&cursor->stored->trace->source, place->entry.offset,
-					     &place->header);
+		int error = pl_trace_file_header(&cursor->stored->trace->file, place->entry.offset,
+						 &place->header);
 
 		if (error)
 			return error;
@@ -152,8 +152,8 @@ static int decode(struct cursor *cursor, const struct place *place, struct perfl
 {
 	const struct pl_chunk_header *header = &place->header;
 	const struct pl_layout *layout = &cursor->stored->stream.layout;
-	int error = pl_source_payload(&cursor->stored->trace->source, place->entry.offset, header,
-				      &cursor->payload);
+	int error = pl_trace_file_payload(&cursor->stored->trace->file, place->entry.offset, header,
+					  &cursor->payload);
 
 	if (error)
 		return error;

@@ -5,7 +5,7 @@
 
 static int take_in_more(struct perfloom_trace *trace)
 {
-	int status = pl_source_refresh(&trace->source);
+	int status = pl_trace_file_refresh(&trace->file);
 
 	if (status < 0)
 		return status;
@@ -13,18 +13,18 @@ static int take_in_more(struct perfloom_trace *trace)
 	return pl_trace_scan(trace);
 }
 
-static int spool_to_end(struct pl_source *source)
+static int spool_to_end(struct pl_trace_file *file)
 {
 	int status;
 
-	while ((status = pl_source_refresh(source)) > 0)
-		pl_source_wait(source, -1);
+	while ((status = pl_trace_file_refresh(file)) > 0)
+		pl_trace_file_wait(file, -1);
 	return status;
 }
 
 static int load(struct perfloom_trace *trace, bool follow)
 {
-	int error = trace->source.pipe >= 0 && !follow ? spool_to_end(&trace->source) : 0;
+	int error = trace->file.pipe >= 0 && !follow ? spool_to_end(&trace->file) : 0;
 
 	error = error ?: pl_trace_read_footer(trace);
 	if (error != -EBADMSG)
@@ -37,13 +37,13 @@ int perfloom_trace_open_fd(int fd, const struct perfloom_trace_options *given,
 {
 	struct perfloom_trace_options options;
 	struct perfloom_trace *trace;
-	struct pl_source source;
+	struct pl_trace_file file;
 	int error = pl_import_options(&options, given);
 
-	if (error || (error = pl_source_open(&source, fd)))
+	if (error || (error = pl_trace_file_open(&file, fd)))
 		return error;
 	trace = g_new0(struct perfloom_trace, 1);
-	trace->source = source;
+	trace->file = file;
 	trace->nonblocking = options.nonblocking;
 	trace->damage.skipped = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	g_mutex_init(&trace->lock);
@@ -67,7 +67,7 @@ void perfloom_trace_close(struct perfloom_trace *trace)
 	pl_catalog_clear(trace);
 	g_hash_table_unref(trace->damage.skipped);
 	g_mutex_clear(&trace->lock);
-	pl_source_close(&trace->source);
+	pl_trace_file_close(&trace->file);
 	g_free(trace);
 }
 
@@ -98,8 +98,8 @@ int pl_trace_wait_past(struct perfloom_trace *trace, uint64_t known, int timeout
 
 		if (status <= 0 || position != known || (timeout_ms >= 0 && left <= 0))
 			return status;
-		pl_source_wait(&trace->source,
-			       timeout_ms < 0 ? -1 : left / G_TIME_SPAN_MILLISECOND + 1);
+		pl_trace_file_wait(&trace->file,
+				   timeout_ms < 0 ? -1 : left / G_TIME_SPAN_MILLISECOND + 1);
 	}
 }
 

@@ -4,8 +4,8 @@
 #define PL_STORE_TRACE_H
 
 #include "store/index.h"
-#include "store/source.h"
 #include "store/stream.h"
+#include "store/trace_file.h"
 
 struct pl_stored_stream {
 	struct perfloom_stream stream; /* first, for casts; has no schema until one is found */
@@ -44,7 +44,7 @@ struct pl_losses {
 };
 
 struct perfloom_trace {
-	struct pl_source source;
+	struct pl_trace_file file;
 	bool nonblocking;
 	struct pl_losses losses;
 

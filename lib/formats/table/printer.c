@@ -19,7 +19,7 @@ struct requirement {
 struct pl_printer {
 	struct pl_columns *columns;
 	enum pl_style style;
-	enum pl_layout layout;
+	enum pl_line_layout layout;
 	GString *opening; /* of each line; in text, it follows the time */
 	struct shown_column *shown;
 	size_t nr_shown;
@@ -59,7 +59,7 @@ static GString *make_opening(const struct pl_printer *printer)
 }
 
 struct pl_printer *pl_printer_new(struct pl_columns *columns, enum pl_style style,
-				  enum pl_layout layout)
+				  enum pl_line_layout layout)
 {
 	struct pl_printer *printer = g_new0(struct pl_printer, 1);
 

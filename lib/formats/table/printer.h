@@ -5,7 +5,7 @@
 
 #include "formats/table/condition.h"
 
-enum pl_layout {
+enum pl_line_layout {
 	PL_LAYOUT_TABLE, /* every column in every row */
 	PL_LAYOUT_DUMP, /* the stream's name, and the cells that apply */
 };
@@ -14,7 +14,7 @@ struct pl_printer;
 
 /* Takes over @columns. */
 struct pl_printer *pl_printer_new(struct pl_columns *columns, enum pl_style style,
-				  enum pl_layout layout);
+				  enum pl_line_layout layout);
 void pl_printer_free(struct pl_printer *printer);
 /* @condition must outlive the printer. -ENOENT: no such column. -EINVAL: it cannot be compared. */
 int pl_printer_require(struct pl_printer *printer, const struct pl_condition *condition);

@@ -4,10 +4,10 @@
 
 #include "analysis/replay.h"
 
-int pl_source_scan(const struct pl_source *source, enum perfloom_builtin builtin, uint64_t from,
+int pl_survey_scan(const struct pl_survey *survey, enum perfloom_builtin builtin, uint64_t from,
 		   int (*fn)(const struct perfloom_batch *batch, void *data), void *data)
 {
-	struct perfloom_stream *stream = perfloom_trace_builtin(source->trace, builtin);
+	struct perfloom_stream *stream = perfloom_trace_builtin(survey->trace, builtin);
 	const struct perfloom_batch *batch;
 	struct perfloom_reader *reader;
 	int result;
@@ -29,22 +29,22 @@ static int scan_losses(const struct perfloom_batch *batch, void *data)
 {
 	const char *scheduler = perfloom_builtin_schema(PERFLOOM_BUILTIN_SCHEDULER)->name;
 	const struct perfloom_loss_entry *losses = batch->entries;
-	struct pl_source *source = data;
+	struct pl_survey *survey = data;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		source->lost += losses[i].count;
+		survey->lost += losses[i].count;
 		if (losses[i].kind == PERFLOOM_LOSS_OVERWRITTEN &&
 		    !strcmp(batch->strings[losses[i].stream].text, scheduler))
-			source->scheduled_from_ns = batch->times[i];
+			survey->scheduled_from_ns = batch->times[i];
 	}
 	return 0;
 }
 
-static int find_time_range(struct pl_source *source)
+static int find_time_range(struct pl_survey *survey)
 {
-	source->start_ns = UINT64_MAX;
+	survey->start_ns = UINT64_MAX;
 	for (int builtin = 0; perfloom_builtin_schema(builtin); builtin++) {
-		struct perfloom_stream *stream = perfloom_trace_builtin(source->trace, builtin);
+		struct perfloom_stream *stream = perfloom_trace_builtin(survey->trace, builtin);
 		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
 		int error = stream ? perfloom_stream_get_stats(stream, &stats) : 0;
 
@@ -52,24 +52,24 @@ static int find_time_range(struct pl_source *source)
 			return error;
 		if (!stats.records)
 			continue;
-		source->start_ns = MIN(source->start_ns, stats.first_stamp);
-		source->end_ns = MAX(source->end_ns, stats.last_stamp);
+		survey->start_ns = MIN(survey->start_ns, stats.first_stamp);
+		survey->end_ns = MAX(survey->end_ns, stats.last_stamp);
 	}
-	source->start_ns = MIN(source->start_ns, source->end_ns);
+	survey->start_ns = MIN(survey->start_ns, survey->end_ns);
 	return 0;
 }
 
-int pl_source_init(struct pl_source *source, struct perfloom_trace *trace, size_t max_names)
+int pl_survey_init(struct pl_survey *survey, struct perfloom_trace *trace, size_t max_names)
 {
-	*source = (struct pl_source){ .trace = trace };
-	pl_names_init(&source->names, max_names);
-	pl_names_init(&source->counters, PL_MAX_COUNTERS);
-	return pl_source_scan(source, PERFLOOM_BUILTIN_LOSSES, 0, scan_losses, source) ?:
-		       find_time_range(source);
+	*survey = (struct pl_survey){ .trace = trace };
+	pl_names_init(&survey->names, max_names);
+	pl_names_init(&survey->counters, PL_MAX_COUNTERS);
+	return pl_survey_scan(survey, PERFLOOM_BUILTIN_LOSSES, 0, scan_losses, survey) ?:
+		       find_time_range(survey);
 }
 
-void pl_source_release(struct pl_source *source)
+void pl_survey_release(struct pl_survey *survey)
 {
-	pl_names_release(&source->names);
-	pl_names_release(&source->counters);
+	pl_names_release(&survey->names);
+	pl_names_release(&survey->counters);
 }

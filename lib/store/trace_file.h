@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The bytes of a .loom file, which may still be growing. A pipe is spooled to a temporary file. */
+#ifndef PL_STORE_TRACE_FILE_H
+#define PL_STORE_TRACE_FILE_H
+
+#include "store/buffer.h"
+#include "store/format.h"
+
+struct pl_trace_file {
+	int fd;
+	int pipe; /* or -1 */
+	_Atomic uint64_t size; /* readers load it without the trace's lock */
+	bool had_writer;
+};
+
+/* Leaves nothing to close on failure. */
+int pl_trace_file_open(struct pl_trace_file *file, int fd);
+void pl_trace_file_close(struct pl_trace_file *file);
+/* Brings the size up to date, without waiting. Returns 1 if more may come, and else 0. */
+int pl_trace_file_refresh(struct pl_trace_file *file);
+/* Sleeps until a refresh is worthwhile, or for @timeout_ms if that is not negative. */
+void pl_trace_file_wait(const struct pl_trace_file *file, int timeout_ms);
+
+/* These return -EBADMSG, with no message, for bytes that are missing or fail their check. */
+int pl_trace_file_read(const struct pl_trace_file *file, uint64_t offset, void *data, size_t size);
+int pl_trace_file_header(const struct pl_trace_file *file, uint64_t offset,
+			 struct pl_chunk_header *header);
+int pl_trace_file_payload(const struct pl_trace_file *file, uint64_t offset,
+			  const struct pl_chunk_header *header, struct pl_buffer *payload);
+
+#endif
