@@ -6,6 +6,7 @@
 #include "analysis/order.h"
 #include "analysis/replay_private.h"
 #include "common/error.h"
+#include "common/progress.h"
 
 #define MAX_LIVE_THREADS 262144
 /* A thread that has exited can still wake others for a moment. */
@@ -294,13 +295,10 @@ static int apply(struct pass *pass, const struct perfloom_run *run)
 static int show_progress(struct pass *pass, size_t records)
 {
 	const struct pl_survey *survey = pass->replay->survey;
-	int result = 0;
+	uint64_t done = pass->records_done;
 
-	if (survey->progress)
-		result = survey->progress(pass->records_done, pass->records_total,
-					  survey->progress_data);
 	pass->records_done += records;
-	return result < 0 ? pl_error(result, "the analysis was cancelled") : 0;
+	return pl_progress(survey->progress, done, pass->records_total, survey->progress_data);
 }
 
 static int play(struct pass *pass, struct perfloom_merger *merger, uint64_t until)

@@ -3,26 +3,12 @@
 #include <string.h>
 
 #include "analysis/replay.h"
+#include "store/browse.h"
 
 int pl_survey_scan(const struct pl_survey *survey, enum perfloom_builtin builtin, uint64_t from,
 		   int (*fn)(const struct perfloom_batch *batch, void *data), void *data)
 {
-	struct perfloom_stream *stream = perfloom_trace_builtin(survey->trace, builtin);
-	const struct perfloom_batch *batch;
-	struct perfloom_reader *reader;
-	int result;
-
-	if (!stream)
-		return 0;
-	result = perfloom_reader_open(stream, &reader);
-	if (result)
-		return result;
-	if (from)
-		result = perfloom_reader_seek_stamp(reader, from);
-	while (!result && (result = perfloom_reader_next_batch(reader, &batch)) > 0)
-		result = fn(batch, data);
-	perfloom_reader_close(reader);
-	return MIN(result, 0);
+	return pl_each_batch(perfloom_trace_builtin(survey->trace, builtin), from, fn, data);
 }
 
 static int scan_losses(const struct perfloom_batch *batch, void *data)

@@ -67,11 +67,11 @@ static int copy_to_fd(struct pl_input *input, int fd)
 	ssize_t size;
 
 	while ((size = pl_input_peek(input, 1, &data)) > 0) {
-		size = write(fd, data, size);
-		if (size < 0 && errno != EINTR)
-			return pl_system_error("cannot copy %s to a temporary file",
-					       pl_input_name(input));
-		pl_input_consume(input, MAX(size, 0));
+		int error = pl_temporary_write(fd, data, size, (off_t)pl_input_offset(input));
+
+		if (error)
+			return error;
+		pl_input_consume(input, size);
 	}
 	return size ? blame(input, size) : 0;
 }

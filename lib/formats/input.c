@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "common/error.h"
+#include "common/progress.h"
 #include "formats/input.h"
 
 #define READ_SIZE (256 << 10)
@@ -125,9 +126,7 @@ static int check_file(struct pl_input *input)
 
 int pl_input_progress(struct pl_input *input, uint64_t done, uint64_t total)
 {
-	int error = input->progress ? input->progress(done, total, input->progress_data) : 0;
-
-	return error < 0 ? pl_error(error, "cancelled") : 0;
+	return pl_progress(input->progress, done, total, input->progress_data);
 }
 
 static int report_progress(struct pl_input *input)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Our own files. Writing one from another gives a cut or damaged file its index back. */
 #include "formats/sink.h"
+#include "store/edit/copy.h"
 #include "store/format.h"
 
 static enum pl_match sniff_loom(const char *head, size_t size)
@@ -8,43 +9,21 @@ static enum pl_match sniff_loom(const char *head, size_t size)
 	return pl_loom_sniff(head, size) ? PL_MATCH_YES : PL_MATCH_NO;
 }
 
-static int copy_stream(struct pl_export *job, struct perfloom_stream *stream,
-		       struct perfloom_writer *writer)
-{
-	struct perfloom_stream_stats stats = { .size = sizeof(stats) };
-	const struct perfloom_batch *batch;
-	struct perfloom_output *output;
-	struct perfloom_reader *reader;
-	int status = perfloom_writer_add_stream(writer, perfloom_stream_schema(stream), &output);
-
-	status = status ?: perfloom_stream_get_stats(stream, &stats);
-	status = status ?: perfloom_reader_open(stream, &reader);
-	if (status)
-		return status;
-	while (!status && (status = perfloom_reader_next_batch(reader, &batch)) > 0) {
-		status = pl_export_progress(job, batch->first_record, stats.records);
-		status = status ?: perfloom_output_write(output, batch);
-	}
-	perfloom_reader_close(reader);
-	return status;
-}
-
 static int copy_trace(struct pl_export *job, struct perfloom_writer *writer)
 {
-	struct perfloom_trace *trace = job->trace;
+	struct pl_copy copy = { writer, .progress = pl_export_progress_fn, .progress_data = job };
 	struct perfloom_stream *stream;
-	const char *key;
-	int error = 0;
+	int error = pl_copy_properties(&copy, job->trace);
 
-	for (size_t i = 0; !error && (key = perfloom_trace_property_key(trace, i)); i++)
-		error = perfloom_writer_set_property(writer, key,
-						     perfloom_trace_property(trace, key));
-	for (size_t i = 0; !error && (stream = perfloom_trace_stream(trace, i)); i++)
-		error = copy_stream(job, stream, writer);
-	if (!error && perfloom_trace_damage(trace))
-		error = perfloom_writer_set_property(writer, PERFLOOM_PROPERTY_DAMAGE,
-						     perfloom_trace_damage(trace));
-	return error ?: perfloom_writer_flush(writer);
+	for (size_t i = 0; !error && (stream = perfloom_trace_stream(job->trace, i)); i++) {
+		PERFLOOM_OPTIONS(perfloom_stream_stats, stats);
+
+		error = perfloom_stream_get_stats(stream, &stats);
+		copy.total += stats.records;
+	}
+	for (size_t i = 0; !error && (stream = perfloom_trace_stream(job->trace, i)); i++)
+		error = pl_copy_stream(&copy, stream);
+	return error ?: pl_copy_damage(&copy, job->trace) ?: perfloom_writer_flush(writer);
 }
 
 static int export_loom(struct pl_export *job)

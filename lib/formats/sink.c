@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/progress.h"
 #include "formats/sink.h"
+#include "store/browse.h"
 
 #define BUFFER_SIZE (128 << 10)
 #define MAX_NAMED_STREAMS 6
@@ -46,10 +48,7 @@ int pl_export_write(struct pl_export *job, const void *data, size_t size)
 
 int pl_export_progress(struct pl_export *job, uint64_t done, uint64_t total)
 {
-	struct pl_sink *sink = job->sink;
-	int error = sink->progress ? sink->progress(done, total, sink->progress_data) : 0;
-
-	return error < 0 ? pl_error(error, "cancelled") : 0;
+	return pl_progress(job->sink->progress, done, total, job->sink->progress_data);
 }
 
 int pl_export_progress_fn(uint64_t done, uint64_t total, void *job)
@@ -75,11 +74,9 @@ void pl_export_omit(struct pl_export *job, const char *format, ...)
 static bool is_among(struct perfloom_trace *trace, const struct perfloom_stream *stream,
 		     uint32_t builtins)
 {
-	for (int builtin = 0; builtins >> builtin; builtin++) {
-		if (builtins >> builtin & 1 && stream == perfloom_trace_builtin(trace, builtin))
-			return true;
-	}
-	return false;
+	int builtin = pl_builtin_of(trace, stream);
+
+	return builtin != PL_NOT_BUILTIN && builtins >> builtin & 1;
 }
 
 void pl_export_omit_streams(struct pl_export *job, uint32_t written)

@@ -215,16 +215,10 @@ static int open_spill_file(struct pl_sorter *sorter)
 
 static int write_spill(struct pl_sorter *sorter, const void *data, size_t size)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t written = write(sorter->fd, (const char *)data + done, size - done);
+	int error = pl_temporary_write(sorter->fd, data, size, (off_t)sorter->file_size);
 
-		if (written < 0 && errno != EINTR)
-			return pl_system_error("cannot write a temporary file in %s",
-					       g_get_tmp_dir());
-		done += MAX(written, 0);
-	}
 	sorter->file_size += size;
-	return 0;
+	return error;
 }
 
 static int write_merged(struct pl_sorter *sorter)

@@ -4,6 +4,8 @@
 
 #include <perfloom/threads.h>
 
+#include "store/browse.h"
+
 struct perfloom_threads {
 	GPtrArray *list;
 	GHashTable *by_number;
@@ -57,18 +59,10 @@ void perfloom_threads_update(struct perfloom_threads *threads, const struct perf
 	}
 }
 
-static int read_stream(struct perfloom_threads *threads, struct perfloom_stream *stream)
+static int take_batch(const struct perfloom_batch *batch, void *threads)
 {
-	const struct perfloom_batch *batch;
-	struct perfloom_reader *reader;
-	int status = perfloom_reader_open(stream, &reader);
-
-	if (status)
-		return status;
-	while ((status = perfloom_reader_next_batch(reader, &batch)) > 0)
-		perfloom_threads_update(threads, batch);
-	perfloom_reader_close(reader);
-	return status == -EAGAIN ? 0 : status;
+	perfloom_threads_update(threads, batch);
+	return 0;
 }
 
 int perfloom_threads_open(struct perfloom_trace *trace, struct perfloom_threads **result)
@@ -87,7 +81,9 @@ int perfloom_threads_open(struct perfloom_trace *trace, struct perfloom_threads 
 	threads->texts = g_string_chunk_new(4096);
 	threads->host = g_string_chunk_insert_const(threads->texts, host ?: "");
 
-	error = stream ? read_stream(threads, stream) : 0;
+	error = pl_each_batch(stream, 0, take_batch, threads);
+	if (error == -EAGAIN)
+		error = 0;
 	if (error)
 		perfloom_threads_close(threads);
 	else

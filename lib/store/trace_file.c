@@ -59,18 +59,18 @@ static int spool_pipe(struct pl_trace_file *file)
 
 	for (int i = 0; i < SPOOL_BLOCKS_AT_ONCE && pipe_is_ready(file, 0); i++) {
 		ssize_t size = read(file->pipe, block, SPOOL_BLOCK);
+		int error;
 
 		if (!size)
 			return 0;
 		if (size < 0 && errno != EINTR && errno != EAGAIN)
 			return pl_system_error("cannot read the pipe");
-		for (ssize_t done = 0, written; done < size; done += written) {
-			written = write(file->fd, block + done, size - done);
-			if (written < 0)
-				return pl_system_error("cannot copy the pipe to %s",
-						       g_get_tmp_dir());
-			file->size += written;
-		}
+		if (size < 0)
+			continue;
+		error = pl_temporary_write(file->fd, block, size, (off_t)file->size);
+		if (error)
+			return error;
+		file->size += size;
 	}
 	return 1;
 }

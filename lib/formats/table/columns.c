@@ -2,8 +2,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "formats/table/columns.h"
-
-#define NOT_BUILTIN (-1)
+#include "store/browse.h"
 
 static struct pl_cell element_cell(const struct perfloom_field *field,
 				   const struct perfloom_entry *entry, size_t element)
@@ -247,21 +246,12 @@ static bool has_bare_data(const struct perfloom_schema *schema)
 	return !schema->nr_fields || (schema->flags & PERFLOOM_STREAM_VARIABLE);
 }
 
-static int find_builtin(struct perfloom_trace *trace, const struct perfloom_stream *stream)
-{
-	for (int builtin = 0; perfloom_builtin_schema(builtin); builtin++) {
-		if (perfloom_trace_builtin(trace, builtin) == stream)
-			return builtin;
-	}
-	return NOT_BUILTIN;
-}
-
 struct pl_columns *pl_columns_new(struct perfloom_trace *trace, struct perfloom_stream *stream,
 				  const struct perfloom_threads *threads)
 {
 	const struct perfloom_schema *schema = perfloom_stream_schema(stream);
 	struct pl_columns *columns = g_new0(struct pl_columns, 1);
-	int builtin = find_builtin(trace, stream);
+	int builtin = pl_builtin_of(trace, stream);
 
 	columns->schema = schema;
 	columns->threads = threads;
@@ -286,7 +276,7 @@ struct pl_columns *pl_columns_new(struct perfloom_trace *trace, struct perfloom_
 	for (size_t i = 0; i < schema->nr_fields; i++) {
 		const struct perfloom_field *field = &schema->fields[i];
 
-		if (builtin != NOT_BUILTIN && pl_columns_add_builtin(columns, builtin, field))
+		if (builtin != PL_NOT_BUILTIN && pl_columns_add_builtin(columns, builtin, field))
 			continue;
 		if (is_thread(field))
 			add_thread(columns, field);

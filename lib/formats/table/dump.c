@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/options.h"
+#include "common/progress.h"
 #include "formats/table/printer.h"
 
 #define FLUSH_SIZE (64 << 10)
@@ -197,10 +198,10 @@ static int print_run(struct dump *dump, struct source *source, const struct perf
 	}
 
 	dump->records_read += run->end - run->begin;
-	if (error || !run->new_batch || !options->progress)
+	if (error || !run->new_batch)
 		return error;
-	error = options->progress(dump->records_read, dump->records, options->progress_data);
-	return error < 0 ? pl_error(error, "cancelled") : 0;
+	return pl_progress(options->progress, dump->records_read, dump->records,
+			   options->progress_data);
 }
 
 static int print_merged(struct dump *dump)

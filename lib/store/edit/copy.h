@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What cutting and merging share: pouring streams into a writer. */
+/* What cutting, merging and rewriting share: pouring streams into a writer. */
 #ifndef PL_STORE_EDIT_COPY_H
 #define PL_STORE_EDIT_COPY_H
 
 #include <perfloom/edit.h>
 
+#include "store/browse.h"
 #include "store/dynamic/pass.h"
 
 struct pl_copy {
@@ -15,9 +16,10 @@ struct pl_copy {
 	uint64_t total; /* or 0 */
 };
 
-/* Calls @fn for each batch of @stream, until it returns other than 0. A NULL stream is empty. */
-int pl_each_batch(struct perfloom_stream *stream, perfloom_batch_fn fn, void *data);
 /* Appends all of @stream to the writer's stream of its name. */
 int pl_copy_stream(struct pl_copy *copy, struct perfloom_stream *stream);
+int pl_copy_properties(struct pl_copy *copy, struct perfloom_trace *trace);
+/* After the streams, since reading them can find more. */
+int pl_copy_damage(struct pl_copy *copy, struct perfloom_trace *trace);
 
 #endif

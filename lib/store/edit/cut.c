@@ -50,8 +50,7 @@ static GString *copy_string(const struct perfloom_batch *batch, uint32_t index)
 	return g_string_new_len(batch->strings[index].text, batch->strings[index].length);
 }
 
-static int learn_threads(const struct perfloom_schema *schema G_GNUC_UNUSED,
-			 const struct perfloom_batch *batch, void *data)
+static int learn_threads(const struct perfloom_batch *batch, void *data)
 {
 	const struct perfloom_thread_entry *entries = batch->entries;
 	struct cut *cut = data;
@@ -97,7 +96,7 @@ static int restate_threads(struct cut *cut, struct perfloom_stream *stream)
 {
 	g_autoptr(GTree)
 		kept = cut->kept = g_tree_new_full(compare_threads, NULL, free_thread, NULL);
-	int error = pl_each_batch(stream, learn_threads, cut);
+	int error = pl_each_batch(stream, 0, learn_threads, cut);
 
 	for (GTreeNode *node = g_tree_node_first(kept); node && !error;
 	     node = g_tree_node_next(node))
@@ -115,8 +114,7 @@ static int compare_losses(const void *a, const void *b, void *data G_GNUC_UNUSED
 }
 
 /* Two kinds of record outside the window tell of it: an outage before, and an overwrite after. */
-static int learn_losses(const struct perfloom_schema *schema G_GNUC_UNUSED,
-			const struct perfloom_batch *batch, void *data)
+static int learn_losses(const struct perfloom_batch *batch, void *data)
 {
 	const struct perfloom_loss_entry *entries = batch->entries;
 	struct cut *cut = data;
@@ -177,7 +175,7 @@ static int cut_losses(struct cut *cut, struct perfloom_stream *stream)
 	int error;
 
 	cut->kept = g_tree_new_full(compare_losses, NULL, g_free, NULL);
-	error = pl_each_batch(stream, learn_losses, cut);
+	error = pl_each_batch(stream, 0, learn_losses, cut);
 	error = error ?: restate_losses(cut, PERFLOOM_LOSS_BEGINS, cut->options.from);
 	error = error ?: copy_window(cut, stream);
 	error = error ?: restate_losses(cut, PERFLOOM_LOSS_OVERWRITTEN, cut->options.to - 1);
@@ -207,7 +205,6 @@ int perfloom_trace_cut(struct perfloom_trace *trace, struct perfloom_writer *wri
 	struct cut cut = { .trace = trace };
 	int error = pl_import_options(&cut.options, options);
 	struct perfloom_stream *stream;
-	const char *key, *damage;
 
 	if (error)
 		return error;
@@ -217,13 +214,8 @@ int perfloom_trace_cut(struct perfloom_trace *trace, struct perfloom_writer *wri
 				     .progress = cut.options.progress,
 				     .progress_data = cut.options.progress_data };
 
-	for (size_t i = 0; !error && (key = perfloom_trace_property_key(trace, i)); i++)
-		error = perfloom_writer_set_property(writer, key,
-						     perfloom_trace_property(trace, key));
+	error = pl_copy_properties(&cut.copy, trace);
 	for (size_t i = 0; !error && (stream = perfloom_trace_stream(trace, i)); i++)
 		error = cut_stream(&cut, stream);
-	damage = perfloom_trace_damage(trace);
-	if (!error && damage)
-		error = perfloom_writer_set_property(writer, PERFLOOM_PROPERTY_DAMAGE, damage);
-	return error;
+	return error ?: pl_copy_damage(&cut.copy, trace);
 }

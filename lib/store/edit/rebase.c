@@ -3,7 +3,6 @@
 
 #include "store/edit/rebase.h"
 
-#define NOT_BUILTIN (-1)
 /* Kernels count fence contexts up from 1, so the top bits are free to tell hosts apart. */
 #define FENCE_HOST_SHIFT 48
 
@@ -25,18 +24,18 @@ static const struct {
 };
 
 struct cpu_count {
+	size_t entry_size;
 	size_t offset;
 	uint32_t count;
 };
 
-static int count_cpus(const struct perfloom_schema *schema, const struct perfloom_batch *batch,
-		      void *data)
+static int count_cpus(const struct perfloom_batch *batch, void *data)
 {
 	struct cpu_count *cpus = data;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t cpu = pl_load_integer((const char *)batch->entries +
-						       i * schema->entry_size + cpus->offset,
+		uint32_t cpu = pl_load_integer((const char *)batch->entries + i * cpus->entry_size +
+						       cpus->offset,
 					       sizeof(uint16_t));
 
 		if (cpu != PERFLOOM_CPU_NONE)
@@ -51,8 +50,9 @@ int pl_count_cpus(struct perfloom_trace *trace, uint32_t *count)
 	int error = 0;
 
 	for (size_t i = 0; !error && i < G_N_ELEMENTS(cpu_fields); i++) {
+		cpus.entry_size = perfloom_builtin_schema(cpu_fields[i].stream)->entry_size;
 		cpus.offset = cpu_fields[i].offset;
-		error = pl_each_batch(perfloom_trace_builtin(trace, cpu_fields[i].stream),
+		error = pl_each_batch(perfloom_trace_builtin(trace, cpu_fields[i].stream), 0,
 				      count_cpus, &cpus);
 	}
 	*count = cpus.count;
@@ -190,11 +190,7 @@ int pl_rebase_stream(struct pl_rebase *rebase, struct perfloom_stream *input,
 	int error;
 
 	rebased->rebase = rebase;
-	rebased->builtin = NOT_BUILTIN;
-	for (int builtin = 0; perfloom_builtin_schema(builtin); builtin++) {
-		if (perfloom_trace_builtin(rebase->trace, builtin) == input)
-			rebased->builtin = builtin;
-	}
+	rebased->builtin = pl_builtin_of(rebase->trace, input);
 	error = perfloom_reader_open(input, &rebased->reader) ?:
 			perfloom_stream_create(&dynamic, stream);
 	if (error)

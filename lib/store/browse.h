@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Shorthands over the public reader. */
+#ifndef PL_STORE_BROWSE_H
+#define PL_STORE_BROWSE_H
+
+#include <perfloom/reader.h>
+
+#define PL_NOT_BUILTIN (-1)
+
+/* The enum perfloom_builtin of one of the streams of @trace, or PL_NOT_BUILTIN. */
+int pl_builtin_of(struct perfloom_trace *trace, const struct perfloom_stream *stream);
+/* Calls @fn for each batch from the stamp @from on, until it returns other than 0. NULL is empty. */
+int pl_each_batch(struct perfloom_stream *stream, uint64_t from,
+		  int (*fn)(const struct perfloom_batch *batch, void *data), void *data);
+
+#endif
