@@ -27,6 +27,7 @@ char *pl_format_date(const char *realtime_offset, uint64_t time_ns);
 
 /* A decimal number and then one of @units, which may have one with an empty name. */
 bool pl_parse_quantity(const char *text, const struct pl_unit *units, uint64_t *value);
+/* 80ns, 5us, 250ms, 1.5s, 2m, 1h. A bare number is seconds. */
 bool pl_parse_duration(const char *text, uint64_t *ns);
 
 /* Strings that last until the end of the statement. */

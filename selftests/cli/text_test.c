@@ -93,12 +93,12 @@ TEST(sizes_and_durations_are_parsed_exactly)
 
 	EXPECT_PARSES(64 << 10, parse_size, "64K");
 	EXPECT_PARSES(3 << 19, parse_size, "1.5MiB");
-	EXPECT_PARSES(250000000, parse_duration, "250ms");
-	EXPECT_PARSES(5000000000, parse_duration, "5");
-	EXPECT_PARSES(123456789123456789, parse_duration, "123456789.123456789s");
+	EXPECT_PARSES(250000000, pl_parse_duration, "250ms");
+	EXPECT_PARSES(5000000000, pl_parse_duration, "5");
+	EXPECT_PARSES(123456789123456789, pl_parse_duration, "123456789.123456789s");
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
 		EXPECT_FALSE(parse_size(bad[i], &ignored));
-		EXPECT_FALSE(parse_duration(bad[i], &ignored));
+		EXPECT_FALSE(pl_parse_duration(bad[i], &ignored));
 	}
 }
 

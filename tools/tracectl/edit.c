@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* cut and merge, which both write a new .loom file from traces. */
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <perfloom/edit.h>
 
+#include "common/file.h"
 #include "tracectl.h"
 
 #define OUTPUT_OPTION                                                           \
@@ -17,21 +17,12 @@ static const char *output, *from, *to;
 static bool cycles;
 static int alignment;
 
-static bool find_file(const char *path, int standard_fd, struct stat *status)
-{
-	return !(g_str_equal(path, "-") ? fstat(standard_fd, status) : stat(path, status)) &&
-	       S_ISREG(status->st_mode);
-}
-
 static int check_output(char **inputs)
 {
-	struct stat in, out;
-
 	if (g_str_equal(output, "-") && isatty(STDOUT_FILENO))
 		return fail("a .loom file is not for a terminal");
-	for (; *inputs && find_file(output, STDOUT_FILENO, &out); inputs++) {
-		if (find_file(*inputs, STDIN_FILENO, &in) && in.st_dev == out.st_dev &&
-		    in.st_ino == out.st_ino)
+	for (; *inputs; inputs++) {
+		if (pl_is_same_file(*inputs, output))
 			return fail("%s is an input: write to another file", output);
 	}
 	return EXIT_SUCCESS;
@@ -47,8 +38,6 @@ static int open_output(struct perfloom_writer **writer)
 
 static int close_output(struct perfloom_writer *writer, int error)
 {
-	struct stat status;
-
 	if (error) {
 		perfloom_writer_discard(writer);
 		return fail_library();
@@ -56,8 +45,7 @@ static int close_output(struct perfloom_writer *writer, int error)
 	if (perfloom_writer_close(writer))
 		return fail_library();
 	progress_clear();
-	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-") && !stat(output, &status))
-		notice("wrote %s (%s)", output, size_text(status.st_size));
+	announce_output(output);
 	return EXIT_SUCCESS;
 }
 

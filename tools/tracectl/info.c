@@ -83,7 +83,7 @@ static void print_as_json(struct perfloom_trace *trace, const struct perfloom_th
 	pl_json_text(root, "backend", perfloom_trace_property(trace, PERFLOOM_PROPERTY_BACKEND));
 	pl_json_bool(root, "complete", !perfloom_trace_damage(trace));
 	pl_json_text(root, "damage", perfloom_trace_damage(trace));
-	pl_json_uint(root, "lost", trace_lost(trace));
+	pl_json_uint(root, "lost", perfloom_trace_lost(trace));
 	pl_json_uint_or_null(root, "start_ns", span.first, span.known);
 	pl_json_uint_or_null(root, "duration_ns", span.last - span.first, span.known);
 

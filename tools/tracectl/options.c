@@ -87,7 +87,8 @@ static int set_option(const struct command_option *option, const char *text)
 	case OPTION_TYPE_SIZE:
 		return set_number(option, text, parse_size, "a size such as 64K or 8M");
 	case OPTION_TYPE_DURATION:
-		return set_number(option, text, parse_duration, "a duration such as 250ms or 5s");
+		return set_number(option, text, pl_parse_duration,
+				  "a duration such as 250ms or 5s");
 	case OPTION_TYPE_REAL:
 		return set_real(option, text);
 	}

@@ -122,7 +122,6 @@ static int write_trace(struct recording *recording)
 		.linger_ms = whole_ms(linger_ns),
 	};
 	uint64_t bytes;
-	struct stat file;
 
 	/* A full disk or a closed pipe is an error to report. The command keeps its own settings. */
 	signal(SIGXFSZ, SIG_IGN);
@@ -133,12 +132,8 @@ static int write_trace(struct recording *recording)
 		perfloom_writer_discard(recording->writer);
 		return EXIT_FAILURE;
 	}
-	bytes = perfloom_writer_bytes(recording->writer);
-	if (perfloom_writer_close(recording->writer))
-		return fail_library();
-
-	if (strcmp(output, "-") && !stat(output, &file) && S_ISREG(file.st_mode))
-		bytes = (uint64_t)file.st_size;
+	if (close_and_measure(recording->writer, output, &bytes))
+		return EXIT_FAILURE;
 	if (!quiet || json)
 		record_summary_print(recording->session, output, bytes, json);
 	if (!quiet && !json)

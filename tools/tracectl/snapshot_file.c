@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "record_summary.h"
@@ -77,7 +76,6 @@ int snapshot_write(struct perfloom_session *snapshot, const char *path)
 {
 	PERFLOOM_OPTIONS(perfloom_writer_options, options, .atomic = true);
 	struct perfloom_writer *writer;
-	struct stat file;
 	uint64_t bytes;
 
 	/* A full disk or a closed pipe is an error to report. */
@@ -91,12 +89,8 @@ int snapshot_write(struct perfloom_session *snapshot, const char *path)
 		perfloom_writer_discard(writer);
 		return EXIT_FAILURE;
 	}
-	bytes = perfloom_writer_bytes(writer);
-	if (perfloom_writer_close(writer))
-		return fail_library();
-
-	if (strcmp(path, "-") && !stat(path, &file) && S_ISREG(file.st_mode))
-		bytes = (uint64_t)file.st_size;
+	if (close_and_measure(writer, path, &bytes))
+		return EXIT_FAILURE;
 	if (snapshot_choices.json)
 		print_as_json(snapshot, path, bytes);
 	else if (!snapshot_choices.quiet)

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "tracectl.h"
 
@@ -28,11 +26,6 @@ struct perfloom_trace *trace_open(const char *path)
 struct perfloom_trace *trace_follow(const char *path)
 {
 	return open_with(path, true);
-}
-
-uint64_t trace_lost(struct perfloom_trace *trace)
-{
-	return perfloom_trace_lost(trace);
 }
 
 struct perfloom_stream_stats stream_stats(struct perfloom_stream *stream)
@@ -65,7 +58,7 @@ static int parse_moment(const char *option, const char *text, struct stamp_span 
 {
 	const char *amount = text + (text[0] == '+' || text[0] == '-');
 
-	if (!parse_number(amount, stamp) && !parse_duration(amount, stamp))
+	if (!parse_number(amount, stamp) && !pl_parse_duration(amount, stamp))
 		return usage_error("%s takes a time such as 12.5, +2s or -100ms, not '%s'", option,
 				   text);
 	if (text[0] == '+')
@@ -117,7 +110,7 @@ int trace_finish(struct perfloom_trace *trace, const char *path, int status)
 	/* A command may not have read the damaged part. */
 	if (strict && !status && perfloom_trace_verify(trace))
 		status = fail_library();
-	status = trace_warn(path, perfloom_trace_damage(trace), trace_lost(trace), status);
+	status = trace_warn(path, perfloom_trace_damage(trace), perfloom_trace_lost(trace), status);
 	perfloom_trace_close(trace);
 	return status;
 }
@@ -126,7 +119,6 @@ int trace_convert(const char *path, const char *output,
 		  const struct perfloom_convert_options *options)
 {
 	struct perfloom_convert_result result = { .size = sizeof(result) };
-	struct stat written;
 
 	if (perfloom_convert_check(output, options))
 		return usage_error("%s", perfloom_error_message());
@@ -135,18 +127,6 @@ int trace_convert(const char *path, const char *output,
 
 	if (result.omitted[0])
 		notice("left out: %s", result.omitted);
-	if (isatty(STDERR_FILENO) && !g_str_equal(output, "-") && !stat(output, &written) &&
-	    S_ISREG(written.st_mode))
-		notice("wrote %s (%s)", output, size_text(written.st_size));
+	announce_output(output);
 	return trace_warn(path, result.damage, result.lost, EXIT_SUCCESS);
-}
-
-void warn_of_misleading_name(const char *output)
-{
-	g_autofree char *name = g_ascii_strdown(output, -1);
-
-	if (g_str_has_suffix(name, ".gz") ||
-	    (!g_str_has_suffix(name, ".loom") && !perfloom_convert_check(output, NULL)))
-		warning("%s will be a plain .loom file; 'tracectl convert' writes other formats",
-			output);
 }

@@ -30,10 +30,6 @@ int trace_warn(const char *path, const char *damage, uint64_t lost, int status);
 int trace_convert(const char *path, const char *output,
 		  const struct perfloom_convert_options *options);
 
-/* For a command that writes a .loom file: warns if @output is named like another format. */
-void warn_of_misleading_name(const char *output);
-
-uint64_t trace_lost(struct perfloom_trace *trace);
 struct perfloom_stream_stats stream_stats(struct perfloom_stream *stream);
 
 struct stamp_span {

@@ -7,6 +7,7 @@
 #include "common/suggestion.h"
 #include "json_output.h"
 #include "message.h"
+#include "output_file.h"
 #include "table.h"
 #include "trace.h"
 #include "units.h"

@@ -48,7 +48,7 @@ static int parse_limit(const char *text, GArray *limits)
 	const char *equals = strrchr(text, '=');
 	struct perfloom_time_limit limit;
 
-	if (equals == text || !parse_duration(equals ? equals + 1 : text, &limit.limit_ns) ||
+	if (equals == text || !pl_parse_duration(equals ? equals + 1 : text, &limit.limit_ns) ||
 	    !limit.limit_ns)
 		return usage_error("'%s' is not a time limit such as 50ms or frame=17ms", text);
 	limit.region = equals ? g_strndup(text, (size_t)(equals - text)) : g_strdup("*");

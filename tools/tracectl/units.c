@@ -30,8 +30,3 @@ bool parse_size(const char *text, uint64_t *bytes)
 
 	return pl_parse_quantity(text, units, bytes);
 }
-
-bool parse_duration(const char *text, uint64_t *ns)
-{
-	return pl_parse_duration(text, ns);
-}

@@ -11,7 +11,5 @@
 bool parse_number(const char *text, uint64_t *value);
 /* 4096, 64K, 1.5M, 2GiB: always powers of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
-/* 80ns, 5us, 250ms, 1.5s, 2m, 1h. A bare number is seconds. */
-bool parse_duration(const char *text, uint64_t *ns);
 
 #endif
