@@ -30,11 +30,6 @@ void pl_json_text(struct json_object *parent, const char *key, const char *text)
 	add(parent, key, text ? new_string(text, -1) : NULL);
 }
 
-void pl_json_bytes(struct json_object *parent, const char *key, const char *text, size_t length)
-{
-	add(parent, key, new_string(text, length));
-}
-
 void pl_json_uint(struct json_object *parent, const char *key, uint64_t value)
 {
 	add(parent, key, json_object_new_uint64(value));

@@ -11,7 +11,6 @@
 
 /* Each adds the member @key to an object, or with a NULL @key, an element to an array. */
 void pl_json_text(struct json_object *parent, const char *key, const char *text); /* NULL: null */
-void pl_json_bytes(struct json_object *parent, const char *key, const char *text, size_t length);
 void pl_json_uint(struct json_object *parent, const char *key, uint64_t value);
 void pl_json_int(struct json_object *parent, const char *key, int64_t value);
 void pl_json_double(struct json_object *parent, const char *key, double value); /* NaN: null */

@@ -11,7 +11,6 @@
 #include "formats/input.h"
 
 #define READ_SIZE (256 << 10)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct pl_input {
 	gzFile file;
@@ -24,9 +23,7 @@ struct pl_input {
 	size_t begin; /* the unread bytes of @buffer */
 	size_t end;
 	bool ended;
-	bool in_long_line;
 	uint64_t offset;
-	uint64_t line_number;
 
 	char *damage;
 	perfloom_progress_fn progress;
@@ -181,76 +178,6 @@ void pl_input_consume(struct pl_input *input, size_t size)
 	input->offset += size;
 }
 
-ssize_t pl_input_read(struct pl_input *input, void *buffer, size_t size)
-{
-	size_t done = 0;
-
-	while (done < size) {
-		const char *data = NULL;
-		ssize_t count = pl_input_peek(input, 1, &data);
-
-		if (count <= 0)
-			return count ?: (ssize_t)done;
-		count = MIN((size_t)count, size - done);
-		memcpy((char *)buffer + done, data, count);
-		pl_input_consume(input, count);
-		done += count;
-	}
-	return done;
-}
-
-/* Takes up to PL_INPUT_MAX_LINE bytes and the byte after them, which becomes their NUL. */
-static int take_line(struct pl_input *input, char **line, size_t *length)
-{
-	size_t available;
-	char *newline;
-
-	for (;;) {
-		int error;
-
-		*line = input->buffer + input->begin;
-		available = input->end - input->begin;
-		newline = memchr(*line, '\n', MIN(available, PL_INPUT_MAX_LINE + 1));
-		if (newline || input->ended || available > PL_INPUT_MAX_LINE)
-			break;
-		error = read_more(input);
-		if (error)
-			return error;
-	}
-	if (!available)
-		return 0;
-
-	input->in_long_line = !newline;
-	*length = newline ? (size_t)(newline - *line) : MIN(available, PL_INPUT_MAX_LINE);
-	pl_input_consume(input, *length + 1);
-	if (*length && (*line)[*length - 1] == '\r')
-		--*length;
-	(*line)[*length] = '\0';
-	return 1;
-}
-
-int pl_input_line(struct pl_input *input, const char **result, size_t *length)
-{
-	bool is_remainder;
-	char *line;
-
-	do {
-		int status;
-
-		is_remainder = input->in_long_line;
-		status = take_line(input, &line, length);
-		if (status <= 0)
-			return status;
-	} while (is_remainder);
-
-	if (!input->line_number++ && g_str_has_prefix(line, BYTE_ORDER_MARK)) {
-		line += strlen(BYTE_ORDER_MARK);
-		*length -= strlen(BYTE_ORDER_MARK);
-	}
-	*result = line;
-	return 1;
-}
-
 const char *pl_input_name(const struct pl_input *input)
 {
 	return input->name;
@@ -259,11 +186,6 @@ const char *pl_input_name(const struct pl_input *input)
 uint64_t pl_input_offset(const struct pl_input *input)
 {
 	return input->offset;
-}
-
-uint64_t pl_input_line_number(const struct pl_input *input)
-{
-	return input->line_number;
 }
 
 int pl_input_plain_file(struct pl_input *input)

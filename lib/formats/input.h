@@ -8,8 +8,6 @@
 
 #include <perfloom/base.h>
 
-#define PL_INPUT_MAX_LINE (1 << 20)
-
 struct pl_input;
 
 /* "-" is standard input. */
@@ -23,23 +21,15 @@ void pl_input_set_progress(struct pl_input *input, perfloom_progress_fn progress
 /* Reading reports its own progress. This is for further passes; return its error. */
 int pl_input_progress(struct pl_input *input, uint64_t done, uint64_t total);
 
-/* Returns the bytes read, which are fewer than @size only at the end, or a negative errno. */
-ssize_t pl_input_read(struct pl_input *input, void *buffer, size_t size);
 /*
  * Reading in place. Returns how many bytes lie at @data: @size or more, but for the end. A NUL
- * follows them. They stay valid until the next read, peek or line.
+ * follows them. They stay valid until the next peek.
  */
 ssize_t pl_input_peek(struct pl_input *input, size_t size, const char **data);
 void pl_input_consume(struct pl_input *input, size_t size);
-/*
- * Returns 1, or 0 at the end. @line ends in a NUL, and has no LF, CRLF or byte order mark. Of a
- * line longer than PL_INPUT_MAX_LINE, it holds only that much.
- */
-int pl_input_line(struct pl_input *input, const char **line, size_t *length);
 
 const char *pl_input_name(const struct pl_input *input);
 uint64_t pl_input_offset(const struct pl_input *input); /* bytes consumed, after gzip */
-uint64_t pl_input_line_number(const struct pl_input *input); /* of the last line, from 1 */
 /* The descriptor of a regular file that is not compressed and is read from its start, or -1. */
 int pl_input_plain_file(struct pl_input *input);
 

@@ -17,20 +17,24 @@ static int import_toy(struct pl_input *input, struct perfloom_writer *writer)
 {
 	struct perfloom_output *marks;
 	const char *line;
-	size_t length;
+	ssize_t size;
 	int status = perfloom_writer_add_stream(writer,
 						perfloom_builtin_schema(PERFLOOM_BUILTIN_MARKS),
 						&marks);
 
-	while (!status && (status = pl_input_line(input, &line, &length)) > 0) {
-		struct perfloom_mark_entry mark = { 0,
-						    perfloom_output_intern(marks, line, length) };
+	for (int number = 1; !status; number++) {
+		struct perfloom_mark_entry mark = {};
 
-		if (g_str_equal(line, "bad"))
-			return pl_error(-EBADMSG, "line %d is bad",
-					(int)pl_input_line_number(input));
-		if (g_str_equal(line, "cut"))
+		size = pl_input_peek(input, PL_SNIFF_SIZE, &line);
+		if (size <= 0)
+			return (int)size;
+		size = strchrnul(line, '\n') - line;
+		mark.name = perfloom_output_intern(marks, line, size);
+		if (g_str_has_prefix(line, "bad"))
+			return pl_error(-EBADMSG, "line %d is bad", number);
+		if (g_str_has_prefix(line, "cut"))
 			pl_input_note_damage(input, "it is cut");
+		pl_input_consume(input, size + 1);
 		status = perfloom_output_append(marks, pl_input_offset(input), &mark, sizeof(mark));
 	}
 	return status;
