@@ -6,6 +6,9 @@
 
 #include "analysis/pool.h"
 #include "analysis/report.h"
+#include "common/error.h"
+
+#define MAX_SERIES 262144
 
 enum input {
 	LOSSES,
@@ -14,7 +17,9 @@ enum input {
 };
 
 struct last_mark {
-	uint64_t series_and_process; /* first: the key */
+	const struct pl_name *series;
+	const char *host;
+	uint32_t pid;
 	uint64_t time_ns;
 };
 
@@ -26,6 +31,20 @@ struct frame_walk {
 	void (*fn)(const struct pl_frame *frame, void *data);
 	void *data;
 };
+
+static guint hash_series(const void *key)
+{
+	const struct last_mark *mark = key;
+
+	return (g_str_hash(mark->host) * 31 + mark->series->id) * 0x9e3779b1u + mark->pid;
+}
+
+static gboolean same_series(const void *left, const void *right)
+{
+	const struct last_mark *a = left, *b = right;
+
+	return a->series == b->series && a->pid == b->pid && !strcmp(a->host, b->host);
+}
 
 static struct perfloom_identity identify(const struct frame_walk *walk, uint32_t number)
 {
@@ -47,16 +66,14 @@ static void apply_mark(struct frame_walk *walk, const struct perfloom_mark_entry
 		.thread = identify(walk, entry->thread),
 		.end_ns = now,
 	};
-	uint64_t key = (uint64_t)(frame.series->id + g_str_hash(frame.thread.host)) << 32 |
-		       frame.thread.pid;
+	struct last_mark key = { frame.series, frame.thread.host, frame.thread.pid, now };
 	struct last_mark *last = g_hash_table_lookup(walk->last_marks, &key);
 
 	if (last) {
 		frame.start_ns = last->time_ns;
 		walk->fn(&frame, walk->data);
 	} else {
-		last = g_new(struct last_mark, 1);
-		last->series_and_process = key;
+		last = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(walk->last_marks, last);
 	}
 	last->time_ns = now;
@@ -99,11 +116,16 @@ int pl_frames_walk(struct pl_report *report, void (*fn)(const struct pl_frame *f
 		return 0;
 	if (!perfloom_trace_property(trace, PERFLOOM_PROPERTY_MERGED))
 		walk.only_host = perfloom_trace_property(trace, PERFLOOM_PROPERTY_HOST);
-	walk.last_marks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	walk.last_marks = g_hash_table_new_full(hash_series, same_series, g_free, NULL);
 	result = perfloom_threads_open(trace, &walk.threads);
 	result = result ?: perfloom_merger_open(streams, NR_INPUTS, &merger);
-	while (result >= 0 && (result = perfloom_merger_next(merger, &run)) > 0)
+	while (result >= 0 && (result = perfloom_merger_next(merger, &run)) > 0) {
 		apply_run(&walk, &run);
+		if (g_hash_table_size(walk.last_marks) > MAX_SERIES)
+			result = pl_error(-E2BIG,
+					  "the trace's processes have over %d series of frames",
+					  MAX_SERIES);
+	}
 	perfloom_merger_close(merger);
 	perfloom_threads_close(walk.threads);
 	g_hash_table_unref(walk.last_marks);

@@ -61,7 +61,6 @@ struct pl_survey {
 	void *progress_data;
 	uint64_t start_ns;
 	uint64_t end_ns;
-	uint64_t lost;
 	uint64_t scheduled_from_ns; /* a flight recorder overwrote some switches before this */
 };
 

@@ -150,7 +150,7 @@ int perfloom_report_create(struct perfloom_trace *trace,
 	}
 	list_regions(report);
 	pl_thread_stats_list(report);
-	report->result.lost = report->survey.lost;
+	report->result.lost = perfloom_trace_lost(report->survey.trace);
 	report->result.complete = !perfloom_trace_damage(trace);
 	report->result.start_ns = report->survey.start_ns;
 	report->result.end_ns = report->survey.end_ns;

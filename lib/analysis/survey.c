@@ -18,7 +18,6 @@ static int scan_losses(const struct perfloom_batch *batch, void *data)
 	struct pl_survey *survey = data;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		survey->lost += losses[i].count;
 		if (losses[i].kind == PERFLOOM_LOSS_OVERWRITTEN &&
 		    !strcmp(batch->strings[losses[i].stream].text, scheduler))
 			survey->scheduled_from_ns = batch->times[i];

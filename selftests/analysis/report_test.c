@@ -188,6 +188,26 @@ TEST_F(analysed, frames_stay_within_a_process_and_skip_losses)
 	EXPECT_EQ(20, self->report->frames[0]->durations.max_ns);
 }
 
+TEST_F(analysed, frames_of_two_hosts_stay_apart_though_their_pids_are_equal)
+{
+	REPORT("0 a thread host=node2\n"
+	       "0 b thread host=node1\n"
+	       "0 a frame game\n"
+	       "5 b frame audio\n"
+	       "16 a frame game\n");
+	ASSERT_EQ(1, self->report->nr_frames);
+	EXPECT_EQ(1, self->report->frames[0]->durations.count);
+	EXPECT_EQ(16, self->report->frames[0]->durations.max_ns);
+}
+
+TEST_F(analysed, huge_losses_do_not_add_up_to_none)
+{
+	REPORT("0 - lost regions 9223372036854775807\n"
+	       "1 - lost regions 9223372036854775807\n"
+	       "2 - lost marks 2\n");
+	EXPECT_EQ(UINT64_MAX, self->report->lost);
+}
+
 TEST_F(analysed, numbered_names_fold_and_others_stay)
 {
 	struct synthetic *script = synthetic_start(NULL);
