@@ -22,6 +22,11 @@ struct perfloom_trace_options {
 	bool nonblocking; /* they return -EAGAIN instead, until perfloom_trace_wait() finds more */
 	perfloom_progress_fn progress; /* while importing another format */
 	void *progress_data;
+	/*
+	 * The bytes that one reader for each stream may hold together, and a table of its threads.
+	 * More gives -ENOMEM. By default 96 MiB and 32 MiB, plus 128 times the file's size.
+	 */
+	uint64_t max_memory;
 };
 
 /* Opens a .loom file or any format that can be imported, told by content. "-" is standard input. */

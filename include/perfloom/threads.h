@@ -17,7 +17,7 @@ struct perfloom_thread {
 	uint32_t tid;
 	uint32_t parent; /* a number, or PERFLOOM_THREAD_NONE */
 	uint32_t flags; /* PERFLOOM_THREAD_SCHEDULED, PERFLOOM_THREAD_WOKEN */
-	const char *name; /* any bytes; empty if unknown */
+	const char *name; /* any bytes, cut to 4096; empty if unknown */
 	const char *host; /* its own, else the trace's; empty if unknown */
 	uint64_t first_ns; /* when it was first seen */
 	uint64_t exit_ns;

@@ -91,6 +91,8 @@ static int open_loom(int fd, const char *name, const struct perfloom_trace_optio
 int pl_trace_from_input(const struct pl_format *format, struct pl_input *input,
 			const struct perfloom_trace_options *options, struct perfloom_trace **trace)
 {
+	PERFLOOM_OPTIONS(perfloom_trace_options, whole,
+			 .max_memory = options ? options->max_memory : 0);
 	int fd = format ? -1 : pl_input_plain_file(input), error;
 
 	if (fd >= 0) {
@@ -103,7 +105,7 @@ int pl_trace_from_input(const struct pl_format *format, struct pl_input *input,
 		return fd;
 	error = format ? pl_import_to_fd(format, input, fd) : copy_to_fd(input, fd);
 	lseek(fd, 0, SEEK_SET);
-	error = error ?: open_loom(fd, pl_input_name(input), NULL, trace);
+	error = error ?: open_loom(fd, pl_input_name(input), &whole, trace);
 	close(fd);
 	return error;
 }

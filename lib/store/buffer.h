@@ -5,6 +5,8 @@
 
 #include <glib.h>
 
+#define PL_BUFFER_SLACK 64
+
 struct pl_buffer {
 	void *data;
 	size_t capacity;
@@ -14,7 +16,8 @@ struct pl_buffer {
 static inline void *pl_buffer_need(struct pl_buffer *buffer, size_t size)
 {
 	if (G_UNLIKELY(size >= buffer->capacity)) {
-		buffer->capacity = MAX(size + 64, buffer->capacity + buffer->capacity / 2);
+		buffer->capacity = MAX(size + PL_BUFFER_SLACK,
+				       buffer->capacity + buffer->capacity / 2);
 		buffer->data = g_realloc(buffer->data, buffer->capacity);
 	}
 	return buffer->data;

@@ -19,7 +19,7 @@ enum pl_row_coding {
 /* A column's tag is the size of its integers, or this and then the size of its bytes. */
 #define PL_COLUMN_BYTES 0
 
-/* A codec's state can take megabytes, so only the first streams of a file keep theirs. */
+/* A codec's state can take megabytes, so only the first streams of a writer keep theirs. */
 #define PL_STREAMS_WITH_CODEC_STATE 4
 
 /* A stream's codec, or NULL for columns, and what it keeps between chunks. */
@@ -51,13 +51,19 @@ void pl_encoder_clear(struct pl_encoder *encoder);
 struct pl_decoder {
 	struct pl_unpacker unpacker;
 	struct pl_codec_use use;
-	struct pl_buffer entries, offsets, times, threads, strings, heads, sizes, codes, dictionary;
+	struct pl_buffer entries, offsets, times, threads, strings, sizes, codes, dictionary;
+	size_t codec_memory;
 };
 
-/* @batch lasts until the next call. Returns -EBADMSG, or -ENOTSUP for a codec that is unknown. */
+/*
+ * @batch lasts until the next call. Returns -EBADMSG, -ENOTSUP for a codec that is unknown, or
+ * -ENOMEM rather than make @decoder hold more than @allowance bytes.
+ */
 int pl_chunk_decode(struct pl_decoder *decoder, const struct pl_layout *layout,
-		    const struct pl_chunk_header *header, const void *payload,
+		    const struct pl_chunk_header *header, const void *payload, size_t allowance,
 		    struct perfloom_batch *batch);
+/* Frees all that the last @batch does not point to. */
+void pl_decoder_trim(struct pl_decoder *decoder, const struct perfloom_batch *batch);
 size_t pl_decoder_memory(const struct pl_decoder *decoder);
 void pl_decoder_clear(struct pl_decoder *decoder);
 

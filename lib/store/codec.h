@@ -29,6 +29,8 @@ struct pl_codec {
 	/* Fills every byte of @count entries, or returns -EBADMSG. @data may be hostile. */
 	int (*decode)(void **state, const struct perfloom_schema *schema, const void *data,
 		      size_t size, void *entries, size_t count);
+	/* The bytes that the state needs for that. */
+	size_t (*memory_to_decode)(const void *data, size_t size, size_t count);
 	void (*free_state)(void *state); /* never given NULL */
 };
 

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading a stream of a .loom file, chunk by chunk through its index. */
 #include "common/error.h"
+#include "common/units.h"
+#include "store/budget.h"
 #include "store/chunk.h"
 #include "store/trace.h"
 
-/*
- * Whoever merges a file's streams holds a decoded chunk of each. No file that the writer makes of
- * ordinary entries comes near this, but a few crafted kilobytes could ask for gigabytes.
- */
-#define READER_BUDGET (192u << 20)
-#define READER_BUDGET_PER_FILE_BYTE 64
+/* Whoever merges many streams holds a chunk of each, so past this readers keep nothing else. */
+#define ROOMY_BYTES (16u << 20)
 
 struct cursor {
 	struct pl_stored_stream *stored;
@@ -36,19 +34,19 @@ static int open_cursor(struct perfloom_stream *stream, void **result)
 	return 0;
 }
 
-static int charge_memory(struct pl_stored_stream *stored, size_t memory)
+static void charge_memory(struct pl_stored_stream *stored, size_t memory)
 {
-	struct perfloom_trace *trace = stored->trace;
-	PL_LOCK_TRACE(trace);
+	PL_LOCK_TRACE(stored->trace);
 
-	trace->reader_memory += memory - stored->reader_memory;
+	stored->trace->reader_memory += memory - stored->reader_memory;
 	stored->reader_memory = memory;
-	if (memory &&
-	    trace->reader_memory > READER_BUDGET + trace->file.size * READER_BUDGET_PER_FILE_BYTE)
-		return pl_error(
-			-ENOMEM,
-			"its streams expand too much to be read side by side; read fewer at a time");
-	return 0;
+}
+
+static size_t memory_of_other_streams(const struct pl_stored_stream *stored)
+{
+	PL_LOCK_TRACE(stored->trace);
+
+	return stored->trace->reader_memory - stored->reader_memory;
 }
 
 static void free_buffers(struct cursor *cursor)
@@ -148,6 +146,30 @@ static int find(struct cursor *cursor, struct pl_index_query query, struct place
 	return status > 0 ? descend(cursor, query, place) : status;
 }
 
+static int decode_within_budget(struct cursor *cursor, const struct pl_chunk_header *header,
+				struct perfloom_batch *block)
+{
+	struct pl_stored_stream *stored = cursor->stored;
+	const struct pl_layout *layout = &stored->stream.layout;
+	size_t budget = pl_budget_of_readers(stored->trace);
+	size_t others = memory_of_other_streams(stored);
+	struct pl_decoder *decoder = &cursor->decoder;
+	int error = pl_chunk_decode(decoder, layout, header, cursor->payload.data,
+				    budget - MIN(others, budget), block);
+
+	if (error == -ENOMEM)
+		return pl_error(error,
+				"stream \"%s\"%s takes more than the %s that the trace may use",
+				layout->schema->name, others ? ", read beside others," : "",
+				size_text(budget));
+	if (error)
+		return error;
+	if (others + decoder->unpacker.raw.capacity > ROOMY_BYTES)
+		pl_decoder_trim(decoder, block);
+	charge_memory(stored, pl_decoder_memory(decoder));
+	return 0;
+}
+
 static int decode(struct cursor *cursor, const struct place *place, struct perfloom_batch *block)
 {
 	const struct pl_chunk_header *header = &place->header;
@@ -160,13 +182,10 @@ static int decode(struct cursor *cursor, const struct place *place, struct perfl
 	if (layout->ordered && header->first_record > cursor->last.first_record &&
 	    header->min_stamp < cursor->last.max_stamp)
 		return -EBADMSG;
-	error = pl_chunk_decode(&cursor->decoder, layout, header, cursor->payload.data, block);
-	if (header->stream >= PL_STREAMS_WITH_CODEC_STATE)
-		pl_codec_release(&cursor->decoder.use);
+	error = decode_within_budget(cursor, header, block);
 	if (error == -ENOTSUP)
 		return pl_error(error, "stream \"%s\" needs codec %u, which this release lacks",
 				layout->schema->name, header->codec);
-	error = charge_memory(cursor->stored, pl_decoder_memory(&cursor->decoder)) ?: error;
 	if (error) {
 		free_buffers(cursor);
 		return error;

@@ -2,14 +2,18 @@
 #include <errno.h>
 #include <glib.h>
 
-#include <perfloom/threads.h>
-
 #include "store/browse.h"
+#include "store/budget.h"
+#include "store/name_set.h"
+#include "store/threads.h"
+
+/* With its places in the list and the hash table. */
+#define BYTES_PER_THREAD (sizeof(struct perfloom_thread) + 48)
 
 struct perfloom_threads {
 	GPtrArray *list;
 	GHashTable *by_number;
-	GStringChunk *texts;
+	struct pl_name_set names;
 	const char *host;
 };
 
@@ -49,9 +53,9 @@ void perfloom_threads_update(struct perfloom_threads *threads, const struct perf
 		thread->parent = entry->parent ?: thread->parent;
 		thread->flags = entry->flags;
 		if (name[0])
-			thread->name = g_string_chunk_insert_const(threads->texts, name);
+			thread->name = pl_name_set_add(&threads->names, name);
 		if (host[0])
-			thread->host = g_string_chunk_insert_const(threads->texts, host);
+			thread->host = pl_name_set_add(&threads->names, host);
 		if (entry->kind == PERFLOOM_THREAD_EXITED) {
 			thread->exited = true;
 			thread->exit_ns = batch->times[i];
@@ -59,15 +63,30 @@ void perfloom_threads_update(struct perfloom_threads *threads, const struct perf
 	}
 }
 
-static int take_batch(const struct perfloom_batch *batch, void *threads)
+int pl_threads_update_within(struct perfloom_threads *threads, const struct perfloom_batch *batch,
+			     const struct perfloom_trace *trace)
 {
 	perfloom_threads_update(threads, batch);
-	return 0;
+	return pl_budget_check_table(trace,
+				     threads->list->len * BYTES_PER_THREAD + threads->names.bytes,
+				     "threads");
+}
+
+struct filling {
+	struct perfloom_threads *threads;
+	const struct perfloom_trace *trace;
+};
+
+static int take_batch(const struct perfloom_batch *batch, void *data)
+{
+	const struct filling *filling = data;
+
+	return pl_threads_update_within(filling->threads, batch, filling->trace);
 }
 
 int perfloom_threads_open(struct perfloom_trace *trace, struct perfloom_threads **result)
 {
-	struct perfloom_threads *threads = g_new(struct perfloom_threads, 1);
+	struct perfloom_threads *threads = g_new0(struct perfloom_threads, 1);
 	struct perfloom_stream *stream = NULL;
 	const char *host = NULL;
 	int error;
@@ -78,10 +97,9 @@ int perfloom_threads_open(struct perfloom_trace *trace, struct perfloom_threads 
 	}
 	threads->list = g_ptr_array_new_with_free_func(g_free);
 	threads->by_number = g_hash_table_new(NULL, NULL);
-	threads->texts = g_string_chunk_new(4096);
-	threads->host = g_string_chunk_insert_const(threads->texts, host ?: "");
+	threads->host = pl_name_set_add(&threads->names, host ?: "");
 
-	error = pl_each_batch(stream, 0, take_batch, threads);
+	error = pl_each_batch(stream, 0, take_batch, &(struct filling){ threads, trace });
 	if (error == -EAGAIN)
 		error = 0;
 	if (error)
@@ -97,7 +115,7 @@ void perfloom_threads_close(struct perfloom_threads *threads)
 		return;
 	g_hash_table_unref(threads->by_number);
 	g_ptr_array_unref(threads->list);
-	g_string_chunk_free(threads->texts);
+	pl_name_set_clear(&threads->names);
 	g_free(threads);
 }
 

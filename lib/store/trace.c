@@ -45,6 +45,7 @@ int perfloom_trace_open_fd(int fd, const struct perfloom_trace_options *given,
 	trace = g_new0(struct perfloom_trace, 1);
 	trace->file = file;
 	trace->nonblocking = options.nonblocking;
+	trace->max_memory = options.max_memory;
 	trace->damage.skipped = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	g_mutex_init(&trace->lock);
 	g_mutex_init(&trace->losses.lock);

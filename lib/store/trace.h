@@ -46,6 +46,7 @@ struct pl_losses {
 struct perfloom_trace {
 	struct pl_trace_file file;
 	bool nonblocking;
+	uint64_t max_memory; /* 0 for the default */
 	struct pl_losses losses;
 
 	GMutex lock; /* for all below, and for all of each stream but its layout */

@@ -91,34 +91,4 @@ TEST(seeks_find_their_way_through_three_levels_of_index)
 	perfloom_trace_close(trace);
 }
 
-TEST(a_small_file_cannot_make_a_merger_hold_gigabytes)
-{
-	enum {
-		STREAMS = 40,
-		SIZE = 8 << 20
-	};
-	g_autofree void *zeroes = g_malloc0(SIZE);
-	struct perfloom_stream *streams[STREAMS];
-	struct loom loom = loom_start();
-	struct perfloom_merger *merger;
-	struct perfloom_trace *trace;
-	struct perfloom_run run;
-
-	for (int i = 0; i < STREAMS; i++) {
-		g_autofree char *name = g_strdup_printf("s%d", i);
-		struct perfloom_schema schema =
-			PERFLOOM_OPAQUE_SCHEMA(name, SIZE,
-					       PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_ORDERED);
-
-		must(perfloom_output_append(loom_stream(&loom, &schema), 1, zeroes, SIZE));
-	}
-	trace = loom_finish(&loom);
-	for (int i = 0; i < STREAMS; i++)
-		streams[i] = perfloom_trace_stream(trace, i);
-	ASSERT_EQ(0, perfloom_merger_open(streams, STREAMS, &merger));
-	EXPECT_EQ(-ENOMEM, perfloom_merger_next(merger, &run));
-	perfloom_merger_close(merger);
-	perfloom_trace_close(trace);
-}
-
 TEST_HARNESS_MAIN

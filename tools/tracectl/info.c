@@ -44,8 +44,9 @@ static void add_fields(struct json_object *list, const struct perfloom_schema *s
 	}
 }
 
-static void add_stream(struct json_object *item, struct perfloom_stream *stream)
+static void fill_stream(struct json_object *item, const void *data)
 {
+	struct perfloom_stream *stream = (struct perfloom_stream *)data;
 	const struct perfloom_schema *schema = perfloom_stream_schema(stream);
 	struct perfloom_stream_stats stats = stream_stats(stream);
 	bool timed = has_span(schema, &stats, PERFLOOM_STREAM_TIMED);
@@ -64,8 +65,10 @@ static void add_stream(struct json_object *item, struct perfloom_stream *stream)
 	add_fields(pl_json_array(item, "fields"), schema);
 }
 
-static void add_thread(struct json_object *item, const struct perfloom_thread *thread)
+static void fill_thread(struct json_object *item, const void *data)
 {
+	const struct perfloom_thread *thread = data;
+
 	pl_json_uint(item, "number", thread->number);
 	pl_json_uint_or_null(item, "pid", thread->pid, thread->pid);
 	pl_json_uint(item, "tid", thread->tid);
@@ -75,7 +78,10 @@ static void add_thread(struct json_object *item, const struct perfloom_thread *t
 
 static void print_as_json(struct perfloom_trace *trace, const struct perfloom_threads *threads)
 {
+	g_autoptr(GPtrArray) streams = g_ptr_array_new();
+	g_autoptr(GPtrArray) listed = g_ptr_array_new();
 	struct json_object *root = json_object_new_object(), *child;
+	struct json_list lists[2];
 	struct stamp_span span = trace_span(trace, PERFLOOM_STREAM_TIMED);
 	struct perfloom_stream *stream;
 	const char *key;
@@ -90,13 +96,14 @@ static void print_as_json(struct perfloom_trace *trace, const struct perfloom_th
 	child = pl_json_object(root, "properties");
 	for (size_t i = 0; (key = perfloom_trace_property_key(trace, i)); i++)
 		pl_json_text(child, key, perfloom_trace_property(trace, key));
-	child = pl_json_array(root, "streams");
 	for (size_t i = 0; (stream = perfloom_trace_stream(trace, i)); i++)
-		add_stream(pl_json_object(child, NULL), stream);
-	child = pl_json_array(root, "threads");
+		g_ptr_array_add(streams, stream);
 	for (size_t i = 0; i < perfloom_threads_count(threads); i++)
-		add_thread(pl_json_object(child, NULL), perfloom_threads_at(threads, i));
-	print_json(root, stdout);
+		g_ptr_array_add(listed, (void *)perfloom_threads_at(threads, i));
+	lists[0] = (struct json_list){ "streams", (void *)streams->pdata, streams->len,
+				       fill_stream };
+	lists[1] = (struct json_list){ "threads", (void *)listed->pdata, listed->len, fill_thread };
+	print_json_lists(root, lists, G_N_ELEMENTS(lists), stdout);
 }
 
 static void add_property(struct table *table, const char *key, const char *value)

@@ -5,6 +5,7 @@
 #include "common/options.h"
 #include "common/progress.h"
 #include "formats/table/printer.h"
+#include "store/threads.h"
 
 #define FLUSH_SIZE (64 << 10)
 #define STAMPED (PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_CYCLES)
@@ -156,8 +157,8 @@ static int read_new_threads(struct dump *dump)
 		status = perfloom_reader_open(stream, &dump->thread_reader);
 	if (!stream || status)
 		return status;
-	while ((status = perfloom_reader_next_batch(dump->thread_reader, &batch)) > 0)
-		perfloom_threads_update(dump->threads, batch);
+	while (!status && (status = perfloom_reader_next_batch(dump->thread_reader, &batch)) > 0)
+		status = pl_threads_update_within(dump->threads, batch, dump->trace);
 	return status == -EAGAIN ? 0 : status;
 }
 

@@ -22,6 +22,7 @@ struct cursor {
 	const struct multiplexer *multiplexer;
 	struct perfloom_merger *merger;
 	GQueue players; /* those that have not ended, by their next turn */
+	struct perfloom_run run; /* what is left of the last one */
 	uint64_t sources[]; /* of each input's batch */
 };
 
@@ -102,18 +103,23 @@ static int next_run(void *data, struct perfloom_output *output)
 {
 	struct cursor *cursor = data;
 	const struct multiplexer *multiplexer = cursor->multiplexer;
-	struct perfloom_run run;
-	int status = cursor->merger ? perfloom_merger_next(cursor->merger, &run) :
-				      take_turn(&cursor->players, &run);
+	struct perfloom_run *run = &cursor->run;
+	int status;
 
-	if (status <= 0)
-		return status;
-	if (multiplexer->tagged)
-		status = pl_tag_run(output, &multiplexer->inputs[run.input]->layout, &run);
-	else
-		status = pl_output_copy_run(output, &run, &cursor->sources[run.input]);
+	if (run->begin == run->end) {
+		status = cursor->merger ? perfloom_merger_next(cursor->merger, run) :
+					  take_turn(&cursor->players, run);
+		if (status <= 0)
+			return status;
+	}
+	if (multiplexer->tagged) {
+		status = pl_tag_run(output, &multiplexer->inputs[run->input]->layout, run);
+	} else {
+		status = pl_output_copy_run(output, run, &cursor->sources[run->input]);
+		run->begin = run->end;
+	}
 	/* An input's next batch may have to be waited for. */
-	return status ?: run.end == run.batch->count ? PERFLOOM_NEXT_DELIVER : PERFLOOM_NEXT_MORE;
+	return status ?: run->end == run->batch->count ? PERFLOOM_NEXT_DELIVER : PERFLOOM_NEXT_MORE;
 }
 
 static int check_inputs(struct perfloom_stream *const *inputs, size_t count,

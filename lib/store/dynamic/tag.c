@@ -91,12 +91,13 @@ static int tag_record(struct perfloom_output *output, const struct pl_layout *la
 }
 
 int pl_tag_run(struct perfloom_output *output, const struct pl_layout *layout,
-	       const struct perfloom_run *run)
+	       struct perfloom_run *run)
 {
 	int error = 0;
 
-	for (size_t i = run->begin; !error && i < run->end; i++) {
-		struct perfloom_stream_record record = pl_record_at(layout, run->batch, i);
+	while (!error && run->begin < run->end && output->stage.bytes < PL_STAGE_BYTES) {
+		struct perfloom_stream_record record = pl_record_at(layout, run->batch,
+								    run->begin++);
 
 		if (record.flags & PERFLOOM_BATCH_AFTER_GAP)
 			error = output->ops->mark_gap(output);

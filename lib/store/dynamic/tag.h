@@ -7,7 +7,8 @@
 
 /* It has no name yet. @stamps is PERFLOOM_STREAM_TIMED, PERFLOOM_STREAM_CYCLES or 0. */
 struct perfloom_schema pl_tagged_schema(uint32_t stamps);
+/* Takes records off the start of @run: all, or enough to fill a stage, since each repeats its text. */
 int pl_tag_run(struct perfloom_output *output, const struct pl_layout *layout,
-	       const struct perfloom_run *run);
+	       struct perfloom_run *run);
 
 #endif

@@ -3,11 +3,14 @@
 #include "common/error.h"
 #include "common/options.h"
 #include "common/units.h"
+#include "store/budget.h"
 #include "store/edit/copy.h"
+#include "store/name_set.h"
 
 /* A thread can still run, and wake others, for a moment after its exit. */
 #define AFTERLIFE_NS PL_NS_PER_S
 #define ENOUGH 1
+#define BYTES_PER_NODE 64
 
 struct cut {
 	struct perfloom_trace *trace;
@@ -15,12 +18,13 @@ struct cut {
 	struct pl_copy copy;
 	struct perfloom_output *output; /* of the stream being restated */
 	GTree *kept; /* what there is to restate */
+	struct pl_name_set names; /* of the kept threads */
 };
 
 struct kept_thread {
 	struct perfloom_thread_entry entry;
-	GString *name;
-	GString *host;
+	const char *name;
+	const char *host;
 };
 
 struct kept_loss {
@@ -36,18 +40,12 @@ static int compare_threads(const void *a, const void *b, void *data G_GNUC_UNUSE
 	return (x > y) - (x < y);
 }
 
-static void free_thread(void *data)
+static int check_kept(const struct cut *cut, size_t size, const char *what)
 {
-	struct kept_thread *thread = data;
-
-	g_string_free(thread->name, true);
-	g_string_free(thread->host, true);
-	g_free(thread);
-}
-
-static GString *copy_string(const struct perfloom_batch *batch, uint32_t index)
-{
-	return g_string_new_len(batch->strings[index].text, batch->strings[index].length);
+	return pl_budget_check_table(cut->trace,
+				     g_tree_nnodes(cut->kept) * (BYTES_PER_NODE + size) +
+					     cut->names.bytes,
+				     what);
 }
 
 static int learn_threads(const struct perfloom_batch *batch, void *data)
@@ -71,18 +69,18 @@ static int learn_threads(const struct perfloom_batch *batch, void *data)
 			thread.entry.parent = known->entry.parent;
 		if (!exited)
 			thread.entry.kind = PERFLOOM_THREAD_SEEN;
-		thread.name = copy_string(batch, entries[i].name);
-		thread.host = copy_string(batch, entries[i].host);
+		thread.name = pl_name_set_add(&cut->names, batch->strings[entries[i].name].text);
+		thread.host = pl_name_set_add(&cut->names, batch->strings[entries[i].host].text);
 		kept = g_memdup2(&thread, sizeof(thread));
 		g_tree_replace(cut->kept, kept, kept);
 	}
-	return 0;
+	return check_kept(cut, sizeof(struct kept_thread), "threads");
 }
 
 static int restate_thread(struct cut *cut, const struct kept_thread *thread)
 {
-	int name = perfloom_output_intern(cut->output, thread->name->str, thread->name->len);
-	int host = perfloom_output_intern(cut->output, thread->host->str, thread->host->len);
+	int name = perfloom_output_intern(cut->output, thread->name, strlen(thread->name));
+	int host = perfloom_output_intern(cut->output, thread->host, strlen(thread->host));
 	struct perfloom_thread_entry entry = thread->entry;
 
 	if (name < 0 || host < 0)
@@ -94,8 +92,7 @@ static int restate_thread(struct cut *cut, const struct kept_thread *thread)
 
 static int restate_threads(struct cut *cut, struct perfloom_stream *stream)
 {
-	g_autoptr(GTree)
-		kept = cut->kept = g_tree_new_full(compare_threads, NULL, free_thread, NULL);
+	g_autoptr(GTree) kept = cut->kept = g_tree_new_full(compare_threads, NULL, g_free, NULL);
 	int error = pl_each_batch(stream, 0, learn_threads, cut);
 
 	for (GTreeNode *node = g_tree_node_first(kept); node && !error;
@@ -135,7 +132,7 @@ static int learn_losses(const struct perfloom_batch *batch, void *data)
 			g_tree_replace(cut->kept, kept, kept);
 		}
 	}
-	return 0;
+	return check_kept(cut, sizeof(struct kept_loss), "losses");
 }
 
 static int restate_losses(struct cut *cut, enum perfloom_loss_kind kind, uint64_t time_ns)
@@ -217,5 +214,6 @@ int perfloom_trace_cut(struct perfloom_trace *trace, struct perfloom_writer *wri
 	error = pl_copy_properties(&cut.copy, trace);
 	for (size_t i = 0; !error && (stream = perfloom_trace_stream(trace, i)); i++)
 		error = cut_stream(&cut, stream);
+	pl_name_set_clear(&cut.names);
 	return error ?: pl_copy_damage(&cut.copy, trace);
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <errno.h>
 
+#include "store/budget.h"
 #include "store/edit/rebase.h"
 
 /* Kernels count fence contexts up from 1, so the top bits are free to tell hosts apart. */
 #define FENCE_HOST_SHIFT 48
+/* In the hash table of new numbers. */
+#define BYTES_PER_THREAD 32
 
 /* Read once, so the stream's data is its cursor. */
 struct rebased {
@@ -164,12 +167,18 @@ static int rebase_copies(struct rebased *rebased, struct perfloom_output *output
 static int next_rebased(void *data, struct perfloom_output *output)
 {
 	struct rebased *rebased = data;
+	const struct pl_rebase *rebase = rebased->rebase;
 	const struct perfloom_batch *batch;
 	int status = perfloom_reader_next_batch(rebased->reader, &batch);
 
 	if (status <= 0)
 		return status;
 	status = perfloom_output_write(output, batch) ?: rebase_copies(rebased, output, batch);
+	status = status ?:
+			  pl_budget_check_table(rebase->trace,
+						(size_t)g_hash_table_size(rebase->threads) *
+							BYTES_PER_THREAD,
+						"threads");
 	return status ?: PERFLOOM_NEXT_DELIVER;
 }
 

@@ -65,11 +65,17 @@ static int decode(void **kept, const struct perfloom_schema *schema, const void 
 	return error;
 }
 
+static size_t memory_to_decode(const void *data, size_t size, size_t count)
+{
+	return sizeof(struct memory_state) + pl_memory_lanes_measure(data, size, count);
+}
+
 const struct pl_codec pl_memory_codec = {
 	.id = PL_CODEC_MEMORY,
 	.chunk_entries = CHUNK_ENTRIES,
 	.accepts = accepts,
 	.encode = encode,
 	.decode = decode,
+	.memory_to_decode = memory_to_decode,
 	.free_state = free_state,
 };

@@ -38,6 +38,16 @@ static int no_memory(void)
 	return pl_error(-ENOMEM, "no memory for a chunk of memory accesses");
 }
 
+static bool reserve(struct lanes *lanes, size_t size)
+{
+	if (size >= lanes->capacity) {
+		free(lanes->memory);
+		lanes->memory = malloc(size + 1);
+		lanes->capacity = lanes->memory ? size + 1 : 0;
+	}
+	return lanes->memory;
+}
+
 /* Few of these pages are ever touched. */
 int pl_memory_lanes_prepare(struct lanes *lanes, size_t count)
 {
@@ -46,13 +56,8 @@ int pl_memory_lanes_prepare(struct lanes *lanes, size_t count)
 
 	for (int name = 0; name < NR_LANES; name++)
 		total += room(name, count);
-	if (total > lanes->capacity) {
-		free(lanes->memory);
-		lanes->memory = malloc(total);
-		lanes->capacity = lanes->memory ? total : 0;
-		if (!lanes->memory)
-			return no_memory();
-	}
+	if (!reserve(lanes, total))
+		return no_memory();
 	start = lanes->memory;
 	for (int name = 0; name < NR_LANES; start += room(name++, count))
 		lanes->lane[name] = (struct lane){ start, start, start };
@@ -83,25 +88,54 @@ int pl_memory_lanes_pack(struct lanes *lanes, GByteArray *out)
 	return 0;
 }
 
+/* Where a frame does not say, zstd gives a huge number. */
+static size_t unpacked_room(enum lane_name name, const void *frame, size_t size, size_t count)
+{
+	return MIN(ZSTD_getFrameContentSize(frame, size), room(name, count));
+}
+
+size_t pl_memory_lanes_measure(const void *data, size_t size, size_t count)
+{
+	const uint8_t *frame = data;
+	size_t total = 0;
+
+	for (int name = 0; size && name < NR_LANES; name++) {
+		size_t packed = ZSTD_findFrameCompressedSize(frame, size);
+
+		if (ZSTD_isError(packed))
+			break;
+		total += unpacked_room(name, frame, packed, count);
+		frame += packed;
+		size -= packed;
+	}
+	return total;
+}
+
 int pl_memory_lanes_unpack(struct lanes *lanes, const void *data, size_t size, size_t count)
 {
 	const uint8_t *frame = data;
+	uint8_t *start;
 
 	if (!lanes->decompressor)
 		lanes->decompressor = ZSTD_createDCtx();
-	if (!lanes->decompressor || pl_memory_lanes_prepare(lanes, count))
+	if (!lanes->decompressor || !reserve(lanes, pl_memory_lanes_measure(data, size, count)))
 		return no_memory();
-	for (int name = 0; size && name < NR_LANES; name++) {
-		size_t packed = ZSTD_findFrameCompressedSize(frame, size), unpacked = packed;
-		struct lane *lane = &lanes->lane[name];
 
-		if (!ZSTD_isError(packed))
-			unpacked = ZSTD_decompressDCtx(lanes->decompressor, lane->start,
-						       room(name, count), frame, packed);
+	start = lanes->memory;
+	lanes->bad = false;
+	for (int name = 0; name < NR_LANES; name++) {
+		size_t packed = size ? ZSTD_findFrameCompressedSize(frame, size) : 0,
+		       unpacked = packed;
+
+		if (packed && !ZSTD_isError(packed))
+			unpacked = ZSTD_decompressDCtx(lanes->decompressor, start,
+						       unpacked_room(name, frame, packed, count),
+						       frame, packed);
 		if (ZSTD_isError(unpacked))
 			return pl_error(-EBADMSG, "lane %d of the memory accesses: %s", name,
 					ZSTD_getErrorName(unpacked));
-		lane->end += unpacked;
+		lanes->lane[name] = (struct lane){ start, start, start + unpacked };
+		start += unpacked;
 		frame += packed;
 		size -= packed;
 	}

@@ -57,6 +57,8 @@ struct lanes {
 /* Empties the lanes, and gives them room for all that @count entries can put there. */
 int pl_memory_lanes_prepare(struct lanes *lanes, size_t count);
 int pl_memory_lanes_pack(struct lanes *lanes, GByteArray *out);
+/* The bytes that unpacking takes. */
+size_t pl_memory_lanes_measure(const void *data, size_t size, size_t count);
 int pl_memory_lanes_unpack(struct lanes *lanes, const void *data, size_t size, size_t count);
 bool pl_memory_lanes_all_read(const struct lanes *lanes);
 void pl_memory_lanes_release(struct lanes *lanes);
