@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* "Did you mean ...?" */
 #ifndef PL_COMMON_SUGGESTION_H
 #define PL_COMMON_SUGGESTION_H
 

@@ -46,6 +46,7 @@ static void release_at_exit(void *data)
 	if (pl_self.counters)
 		pl_self.cautions--;
 	pl_self.counters = NULL;
+	/* Against a handler's regions, which must not find the counters unmapped. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	/* A forked child that never recorded still has its parent's. */
 	pl_perf_release_counters(data, pl_self.local_tid != (uint32_t)syscall(SYS_gettid));
@@ -77,6 +78,7 @@ static bool take_rules(struct pl_counters *counters, const struct perfloom_count
 	bool sound;
 
 	memcpy(rules, shared, sizeof(*rules));
+	/* Against other processes, which can change @shared: only the copy is checked. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	sound = rules->nr_counters && rules->nr_counters <= rules->nr_events &&
 		rules->nr_events <= PERFLOOM_THREAD_EVENTS;

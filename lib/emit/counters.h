@@ -49,6 +49,7 @@ static pl_always_inline void pl_counters_read(struct pl_counters *counters, uint
 	bool was_reading = counters->reading;
 
 	counters->reading = true;
+	/* This and the next keep the reads where a handler's regions see @reading. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (counters->way == PL_COUNT_IN_USER_SPACE) {
 		for (uint32_t i = 0, count = counters->count; i < count; i++)

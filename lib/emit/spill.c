@@ -23,6 +23,7 @@ static bool write_slot(struct pl_link *link, __u64 head, const struct slot *slot
 	struct perfloom_record *records = (void *)pl_ring_address(link, link->nr_cpus, head);
 	uint64_t time = pl_link_now(link);
 
+	/* The release pairs with the acquire in pl_ring_look(). */
 	if (!__atomic_compare_exchange_n(&ring->head, &head, head + slot->size, false,
 					 __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
 		return false;

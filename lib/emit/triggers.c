@@ -72,10 +72,12 @@ void pl_time_region(uint32_t depth, const char *name)
 		return;
 
 	timed = &pl_self.timed[pl_self.nr_timed++];
+	/* Against a handler's pl_time_region(), which must take the next place. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	timed->rule = (uint8_t)(rule - rules->limits);
 	copy_cut(timed->name, sizeof(timed->name), name);
 	timed->began_ns = pl_clock_ns(CLOCK_MONOTONIC);
+	/* Against a handler's pl_check_timed_regions(), which trusts what has a depth. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	timed->depth = (uint16_t)depth;
 }
@@ -117,6 +119,7 @@ void pl_check_timed_regions(uint32_t depth)
 		if (timed->depth == depth)
 			check(timed);
 		timed->depth = 0;
+		/* Against a handler's pl_time_region(), which may take the place at once. */
 		__atomic_signal_fence(__ATOMIC_SEQ_CST);
 		pl_self.nr_timed--;
 	}

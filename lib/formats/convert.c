@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Converting: an input of any format, through a trace, to an output file. */
 #include <unistd.h>
 
 #include "common/error.h"

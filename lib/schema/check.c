@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What makes a schema valid. */
 #include <errno.h>
 #include <string.h>
 

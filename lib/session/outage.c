@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The times for which a CPU's scheduler records are missing. */
 #include "session/sources.h"
 
 static void report(struct pl_timeline *timeline, enum perfloom_loss_kind kind, uint32_t cpu,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The schemas of the built-in streams. */
 #include <glib.h>
 
 #include <perfloom/builtin.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reading the fields of an entry by their descriptions. */
 #include <math.h>
 #include <string.h>
 

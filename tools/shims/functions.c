@@ -29,6 +29,7 @@ static bool has_key;
 static void free_calls(void *calls)
 {
 	self.count = self.capacity = 0;
+	/* Against a handler's hooks, which use the calls while there is capacity. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	self.calls = NULL;
 	munmap(calls, CALLS_SIZE);
@@ -58,6 +59,7 @@ static __attribute__((noinline)) bool make_room(void)
 	if (calls && has_key)
 		pthread_setspecific(calls_key, calls);
 	self.calls = calls;
+	/* Against a handler's hooks, which use the calls once there is capacity. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	self.capacity = calls ? MAX_CALLS : 0;
 	self.unlisted--;
@@ -69,6 +71,7 @@ static inline void end_last_call(void)
 {
 	unsigned int region = self.calls[self.count - 1].region;
 
+	/* Against a handler's __cyg_profile_func_enter(), which reuses the place. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	self.count--;
 	perfloom_scope_end(&region);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tracectl diff */
 #include <math.h>
 
 #include "analysis.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tracectl dump */
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>

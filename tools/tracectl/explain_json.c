@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* An explanation as JSON. */
 #include "analysis.h"
 
 static void add_stack(struct json_object *object, const char *stack)

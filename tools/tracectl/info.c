@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tracectl info */
 #include <inttypes.h>
 
 #include <perfloom/threads.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finding the command and running it. */
 #include <errno.h>
 #include <string.h>
 

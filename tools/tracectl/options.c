@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Parsing a command's options by its table. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A report as JSON. */
 #include "analysis.h"
 
 static void add_counters(struct json_object *object, const struct perfloom_region_summary *region)

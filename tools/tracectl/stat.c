@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tracectl stat */
 #include <errno.h>
 #include <math.h>
 #include <perfloom/counters.h>

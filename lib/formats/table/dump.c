@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Choosing the records of a dump, and their order. */
 #include <perfloom/dump.h>
 
 #include "common/error.h"

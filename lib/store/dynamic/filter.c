@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A stream of some of another's records. */
 #include "common/error.h"
 #include "common/options.h"
 #include "store/dynamic/pass.h"

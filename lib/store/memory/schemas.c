@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The schemas of memory accesses. */
 #include <glib.h>
 
 #include <perfloom/memory.h>
