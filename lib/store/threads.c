@@ -35,14 +35,26 @@ static struct perfloom_thread *find_or_add(struct perfloom_threads *threads, uin
 	return thread;
 }
 
+/* @kept has a place for each string of @batch. */
+static const char *keep_name(struct perfloom_threads *threads, const struct perfloom_batch *batch,
+			     const char **kept, uint32_t index)
+{
+	if (!index)
+		return "";
+	if (!kept[index])
+		kept[index] = pl_name_set_add(&threads->names, batch->strings[index].text);
+	return kept[index];
+}
+
 void perfloom_threads_update(struct perfloom_threads *threads, const struct perfloom_batch *batch)
 {
+	g_autofree const char **kept = g_new0(const char *, batch->nr_strings);
 	const struct perfloom_thread_entry *entries = batch->entries;
 
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct perfloom_thread_entry *entry = &entries[i];
-		const char *name = entry->name ? batch->strings[entry->name].text : "";
-		const char *host = entry->host ? batch->strings[entry->host].text : "";
+		const char *name = keep_name(threads, batch, kept, entry->name);
+		const char *host = keep_name(threads, batch, kept, entry->host);
 		struct perfloom_thread *thread;
 
 		if (entry->thread < PERFLOOM_THREAD_FIRST)
@@ -53,9 +65,9 @@ void perfloom_threads_update(struct perfloom_threads *threads, const struct perf
 		thread->parent = entry->parent ?: thread->parent;
 		thread->flags = entry->flags;
 		if (name[0])
-			thread->name = pl_name_set_add(&threads->names, name);
+			thread->name = name;
 		if (host[0])
-			thread->host = pl_name_set_add(&threads->names, host);
+			thread->host = host;
 		if (entry->kind == PERFLOOM_THREAD_EXITED) {
 			thread->exited = true;
 			thread->exit_ns = batch->times[i];

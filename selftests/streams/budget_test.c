@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Small files that stand for very much: what must be read, and what must be refused. */
 #include <kselftest_harness.h>
+#include <perfloom/convert.h>
 #include <perfloom/dynamic.h>
 #include <perfloom/edit.h>
 #include <perfloom/memory.h>
@@ -178,6 +179,30 @@ TEST(tables_of_threads_have_a_limit)
 	perfloom_trace_close(trace);
 }
 
+static int export_folded(struct perfloom_trace *trace)
+{
+	PERFLOOM_OPTIONS(perfloom_convert_options, options, .format = "folded");
+
+	return perfloom_trace_export(trace, "/dev/null", &options, NULL);
+}
+
+TEST(an_export_has_a_limit_on_open_regions)
+{
+	const struct perfloom_region_entry begin = { .thread = PERFLOOM_THREAD_FIRST };
+	struct loom loom = loom_start();
+	struct perfloom_output *output =
+		loom_stream(&loom, perfloom_builtin_schema(PERFLOOM_BUILTIN_REGIONS));
+	struct perfloom_trace *trace;
+
+	for (int i = 0; i < 100000; i++)
+		must(perfloom_output_append(output, 0, &begin, sizeof(begin)));
+	trace = finish_within(&loom, 2 * MIB);
+	EXPECT_EQ(-ENOMEM, export_folded(trace));
+	EXPECT_STREQ("the trace's open regions take more than the 2.00 MiB that it may use",
+		     perfloom_error_message());
+	perfloom_trace_close(trace);
+}
+
 TEST(a_long_name_is_not_held_once_for_each_thread)
 {
 	g_autofree char *name = g_strnfill(MIB / 2, 'n');
@@ -188,6 +213,8 @@ TEST(a_long_name_is_not_held_once_for_each_thread)
 	struct perfloom_reader *reader;
 
 	EXPECT_EQ(0, cut_after_the_start(trace));
+	EXPECT_EQ(-ENOMEM, export_folded(trace));
+	EXPECT_TRUE(g_str_has_prefix(perfloom_error_message(), "the trace's names of threads"));
 
 	must(perfloom_multiplexer_create(&stream, 1, &options, &tagged));
 	reader = reader_of(tagged);

@@ -2,7 +2,9 @@
 /* Pairing regions, and keeping their names and arguments past the batches that they came in. */
 #include "common/error.h"
 #include "formats/timeline/walk.h"
+#include "store/budget.h"
 
+/* However large the trace's budget is: offsets into a stack have 32 bits. */
 #define MAX_STACK_MEGABYTES 128
 
 /* Its details are its name and its category, unless the viewer has those, and its arguments. */
@@ -33,6 +35,9 @@ void pl_walk_grow(struct walk *walk, struct byte_stack *stack, size_t size)
 	if (walk->stack_bytes > MAX_STACK_MEGABYTES << 20)
 		walk->error = pl_error(-E2BIG, "the regions that are open at once take over %d MB",
 				       MAX_STACK_MEGABYTES);
+	else if (!walk->error)
+		walk->error = pl_budget_check_table(walk->job->trace, walk->stack_bytes,
+						    "open regions");
 }
 
 static inline void *push(struct walk *walk, struct byte_stack *stack, size_t size)

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "formats/timeline/walk.h"
+#include "store/budget.h"
 
 #define MAX_GROUPS 65536
 #define MAX_GROUP_NAME 1024
@@ -63,7 +64,8 @@ static struct walked_thread *new_thread(struct walk *walk, const struct pl_track
 static struct process *process_of(struct walk *walk, struct naming *naming,
 				  const struct perfloom_thread *thread)
 {
-	char *key = g_strdup_printf("%u %s", thread->pid, thread->host);
+	/* The table has one copy of each host's name. */
+	char *key = g_strdup_printf("%u %p", thread->pid, thread->host);
 	struct process *process = g_hash_table_lookup(naming->processes, key);
 	const struct perfloom_thread *leader = process ? process->leader : NULL;
 	bool reused = thread->tid == thread->pid && leader && leader->exited &&
@@ -115,6 +117,21 @@ static void name_process(struct process *process, bool with_host)
 	process->track.name = pl_text_valid(name->str, -1);
 }
 
+/* Threads share their names in the table, but each track, and its process's, has a copy. */
+static int check_names(const struct walk *walk)
+{
+	size_t bytes = 0;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < perfloom_threads_count(walk->table); i++) {
+		const struct perfloom_thread *thread = perfloom_threads_at(walk->table, i);
+
+		bytes += 2 * strlen(thread->name) + strlen(thread->host);
+		error = pl_budget_check_table(walk->job->trace, bytes, "names of threads");
+	}
+	return error;
+}
+
 int pl_walk_add_threads(struct walk *walk)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -130,7 +147,7 @@ int pl_walk_add_threads(struct walk *walk)
 	walk->groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	walk->key = g_string_new(NULL);
 	walk->next_spare_id = PL_FIRST_SPARE_ID;
-	error = perfloom_threads_open(walk->job->trace, &walk->table);
+	error = perfloom_threads_open(walk->job->trace, &walk->table) ?: check_names(walk);
 	if (error)
 		return error;
 
