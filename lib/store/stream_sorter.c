@@ -13,18 +13,11 @@
 #define PASSING (1u << 31)
 #define PENDING_BYTES (1u << 20)
 
-struct kept_string {
-	struct perfloom_string string;
-	uint64_t batch; /* the last that used it */
-	uint32_t index; /* in that batch */
-};
-
 /* A stream, and the batch that is being filled for it. */
 struct stream {
 	const struct perfloom_schema *schema;
-	GArray *string_offsets; /* of the STRING fields, apart from a tail */
-	const struct perfloom_field *string_tail;
-	uint64_t batch;
+	GArray *string_offsets; /* of the STRING fields */
+	bool pending;
 	uint64_t first_record;
 	GString *entries;
 	GString *times;
@@ -35,24 +28,21 @@ struct stream {
 struct pl_stream_sorter {
 	struct pl_sorter *records;
 	GArray *streams;
-	GArray *kept;
-	GStringChunk *kept_text;
 	GString *passing;
 	GStringChunk *pending_text;
 	GPtrArray *pending_streams;
 	size_t pending_bytes;
-	uint64_t nr_batches;
 };
 
 static void end_batch(struct stream *stream)
 {
-	if (!stream->batch)
+	if (!stream->pending)
 		return;
 	g_string_free(stream->entries, true);
 	g_string_free(stream->times, true);
 	g_string_free(stream->offsets, true);
 	g_array_unref(stream->strings);
-	stream->batch = 0;
+	stream->pending = false;
 }
 
 static void clear_stream(void *data)
@@ -70,9 +60,6 @@ struct pl_stream_sorter *pl_stream_sorter_new(size_t memory)
 	sorter->records = pl_sorter_new(memory);
 	sorter->streams = g_array_new(false, false, sizeof(struct stream));
 	g_array_set_clear_func(sorter->streams, clear_stream);
-	sorter->kept = g_array_new(false, true, sizeof(struct kept_string));
-	g_array_set_size(sorter->kept, 1);
-	sorter->kept_text = g_string_chunk_new(4096);
 	sorter->passing = g_string_new(NULL);
 	sorter->pending_text = g_string_chunk_new(4096);
 	sorter->pending_streams = g_ptr_array_new();
@@ -85,8 +72,6 @@ void pl_stream_sorter_free(struct pl_stream_sorter *sorter)
 		return;
 	pl_sorter_free(sorter->records);
 	g_array_unref(sorter->streams);
-	g_array_unref(sorter->kept);
-	g_string_chunk_free(sorter->kept_text);
 	g_string_free(sorter->passing, true);
 	g_string_chunk_free(sorter->pending_text);
 	g_ptr_array_unref(sorter->pending_streams);
@@ -106,10 +91,6 @@ uint32_t pl_stream_sorter_add_stream(struct pl_stream_sorter *sorter,
 
 		if (field->type != PERFLOOM_TYPE_STRING)
 			continue;
-		if (field->flags & PERFLOOM_FIELD_TAIL) {
-			stream.string_tail = field;
-			continue;
-		}
 		for (uint32_t element = 0; element < MAX(field->count, 1); element++) {
 			uint32_t offset = field->offset + element * sizeof(uint32_t);
 
@@ -118,17 +99,6 @@ uint32_t pl_stream_sorter_add_stream(struct pl_stream_sorter *sorter,
 	}
 	g_array_append_val(sorter->streams, stream);
 	return sorter->streams->len - 1;
-}
-
-uint32_t pl_stream_sorter_keep(struct pl_stream_sorter *sorter, const char *text, size_t length)
-{
-	struct kept_string kept = { .string.length = length };
-
-	if (!length)
-		return 0;
-	kept.string.text = g_string_chunk_insert_len(sorter->kept_text, text, length);
-	g_array_append_val(sorter->kept, kept);
-	return sorter->kept->len - 1;
 }
 
 uint32_t pl_stream_sorter_pass(struct pl_stream_sorter *sorter, const char *text, size_t length)
@@ -169,7 +139,7 @@ static void begin_batch(struct pl_stream_sorter *sorter, struct stream *stream)
 	const struct perfloom_string empty = { "", 0 };
 	const uint64_t offset = 0;
 
-	stream->batch = ++sorter->nr_batches;
+	stream->pending = true;
 	stream->entries = g_string_new(NULL);
 	stream->times = g_string_new(NULL);
 	stream->offsets = g_string_new_len((const char *)&offset, sizeof(offset));
@@ -202,14 +172,6 @@ static inline void resolve(struct pl_stream_sorter *sorter, struct stream *strea
 		text = g_string_chunk_insert_len(sorter->pending_text, stored + sizeof(length),
 						 length);
 		value = add_string(sorter, stream, (struct perfloom_string){ text, length });
-	} else if (value) {
-		struct kept_string *kept = &g_array_index(sorter->kept, struct kept_string, value);
-
-		if (kept->batch != stream->batch) {
-			kept->batch = stream->batch;
-			kept->index = add_string(sorter, stream, kept->string);
-		}
-		value = kept->index;
 	}
 	memcpy(field, &value, sizeof(value));
 }
@@ -242,7 +204,7 @@ static void take_record(struct pl_stream_sorter *sorter, const struct pl_sort_re
 	}
 	passing = (const char *)record->data + size;
 
-	if (!stream->batch)
+	if (!stream->pending)
 		begin_batch(sorter, stream);
 	entry = append(stream->entries, record->data, size);
 	append(stream->times, &record->time, sizeof(record->time));
@@ -253,9 +215,6 @@ static void take_record(struct pl_stream_sorter *sorter, const struct pl_sort_re
 	for (size_t i = 0; i < stream->string_offsets->len; i++)
 		resolve(sorter, stream, entry + g_array_index(stream->string_offsets, uint32_t, i),
 			passing);
-	for (size_t at = stream->string_tail ? stream->string_tail->offset : size;
-	     at + sizeof(uint32_t) <= size; at += sizeof(uint32_t))
-		resolve(sorter, stream, entry + at, passing);
 }
 
 static int flush(struct pl_stream_sorter *sorter, perfloom_batch_fn consume, void *data)

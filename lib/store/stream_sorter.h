@@ -19,11 +19,9 @@ uint32_t pl_stream_sorter_add_stream(struct pl_stream_sorter *sorter,
 				     const struct perfloom_schema *schema);
 
 /*
- * Each copies @text and returns what to put in a STRING field; 0 is the empty string. A kept
- * string serves any number of entries and stays in memory, so the caller limits how many it keeps.
- * A passing one serves the next entry added, and is spilled with it.
+ * Copies @text and returns what to put in a STRING field of the next entry added, with which it is
+ * spilled. 0 is the empty string.
  */
-uint32_t pl_stream_sorter_keep(struct pl_stream_sorter *sorter, const char *text, size_t length);
 uint32_t pl_stream_sorter_pass(struct pl_stream_sorter *sorter, const char *text, size_t length);
 
 int pl_stream_sorter_add(struct pl_stream_sorter *sorter, uint32_t stream, uint64_t time_ns,

@@ -91,12 +91,12 @@ TEST(is_empty_at_first_and_refuses_huge_records)
 
 static const struct perfloom_field fields[] = {
 	{ .name = "parity", .type = PERFLOOM_TYPE_STRING },
-	{ .name = "time", .type = PERFLOOM_TYPE_STRING, .offset = 4, .flags = PERFLOOM_FIELD_TAIL },
+	{ .name = "time", .type = PERFLOOM_TYPE_STRING, .offset = 4 },
 };
 
 static const struct perfloom_schema schemas[] = {
 	{ .entry_size = 4, .fields = fields, .nr_fields = 1 },
-	{ .entry_size = 4, .flags = PERFLOOM_STREAM_VARIABLE, .fields = fields, .nr_fields = 2 },
+	{ .entry_size = 8, .flags = PERFLOOM_STREAM_VARIABLE, .fields = fields, .nr_fields = 2 },
 };
 
 static int check_batch(const struct perfloom_schema *schema, const struct perfloom_batch *batch,
@@ -120,17 +120,17 @@ static int check_batch(const struct perfloom_schema *schema, const struct perflo
 TEST(entries_keep_their_strings)
 {
 	struct pl_stream_sorter *sorter = pl_stream_sorter_new(200000);
-	uint32_t odd = pl_stream_sorter_keep(sorter, "odd", 3);
 	uint64_t next_times[2] = {};
 
 	ASSERT_EQ(0, pl_stream_sorter_add_stream(sorter, &schemas[0]));
 	ASSERT_EQ(1, pl_stream_sorter_add_stream(sorter, &schemas[1]));
 	for (uint32_t i = 0; i < NR_RECORDS; i++) {
 		uint32_t time = i * 7919 % NR_RECORDS;
-		uint32_t entry[2] = { time % 2 ? odd : 0 };
+		uint32_t entry[2] = { pl_stream_sorter_pass(sorter, "odd", time % 2 * 3) };
 		char text[16];
 
 		ASSERT_EQ(0, pl_stream_sorter_add(sorter, 0, time, entry, 4));
+		entry[0] = pl_stream_sorter_pass(sorter, "odd", time % 2 * 3);
 		entry[1] = pl_stream_sorter_pass(sorter, text, sprintf(text, "%u", time));
 		ASSERT_EQ(0, pl_stream_sorter_add(sorter, 1, time, entry, 8));
 	}
