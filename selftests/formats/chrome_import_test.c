@@ -119,6 +119,14 @@ TEST(a_cut_file_gives_its_whole_events_and_says_so)
 		     import("[" ONE ",{'ph':'X','ts':'soon'},{'ph':'B','ts':1e300}]"));
 }
 
+TEST(a_region_whose_category_looks_like_ours_comes_back)
+{
+	import("[{'ph':'X','name':'a','cat':'perfloom.loss','ts':1,'dur':2}]");
+	EXPECT_PRINTS("tracectl convert t.json -o u.json --format chrome 2>/dev/null && "
+		      "tracectl dump u.json --stream regions | grep -o 'category=[^ ]*'",
+		      "category=perfloom.loss\n");
+}
+
 TEST(times_are_exact)
 {
 	EXPECT_STREQ("0/0 : (a 1700000000123456789 1700000000123456791)\n",

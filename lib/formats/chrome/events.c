@@ -261,6 +261,7 @@ static int take_thread_event(struct import *import, const struct event *event, c
 
 int pl_chrome_take_event(struct import *import, const struct event *event)
 {
+	GString *category = event->members[MEMBER_CATEGORY];
 	char phase = *member(event, MEMBER_PHASE);
 	struct source_thread *thread;
 	uint64_t time;
@@ -280,8 +281,11 @@ int pl_chrome_take_event(struct import *import, const struct event *event)
 	if (!parse_microseconds(member(event, MEMBER_TIME), &ns))
 		return skip(import, event, "ts");
 	time = (uint64_t)ns + MAX_TIME_NS;
-	if (import->is_ours && g_str_has_prefix(member(event, MEMBER_CATEGORY), PL_CATEGORY_PREFIX))
-		return take_own_event(import, event, time);
+	if (import->is_ours && g_str_has_prefix(category->str, PL_CATEGORY_PREFIX)) {
+		if (!g_str_has_prefix(category->str, PL_CATEGORY_PREFIX PL_CATEGORY_PREFIX))
+			return take_own_event(import, event, time);
+		g_string_erase(category, 0, strlen(PL_CATEGORY_PREFIX));
+	}
 
 	error = pl_chrome_thread(import, member(event, MEMBER_PID), member(event, MEMBER_TID),
 				 &thread);

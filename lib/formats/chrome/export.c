@@ -112,6 +112,19 @@ static void put_argument(GString *out, const struct pl_argument *argument)
  * A viewer would end an abandoned region with the one around it. As an asynchronous event it stays
  * open, and apart.
  */
+/* A region's category that looks like one of ours gets the prefix twice. */
+static void put_category(GString *out, const struct pl_slice *slice)
+{
+	const size_t length = strlen(PL_CATEGORY_PREFIX);
+	size_t quote;
+
+	PUT(out, ",\"cat\":");
+	quote = out->len;
+	put_text(out, slice->category);
+	if (slice->is_region && !strncmp(out->str + quote + 1, PL_CATEGORY_PREFIX, length))
+		g_string_insert(out, quote + 1, PL_CATEGORY_PREFIX);
+}
+
 static void put_slice(void *data, const struct pl_slice *slice)
 {
 	static const char phases[] = {
@@ -135,10 +148,8 @@ static void put_slice(void *data, const struct pl_slice *slice)
 		PUT(out, ",\"" KEY_ABANDONED "\":");
 		put_microseconds(out, slice->end_ns);
 	}
-	if (slice->category.length || slice->state == PL_SLICE_ABANDONED) {
-		PUT(out, ",\"cat\":");
-		put_text(out, slice->category);
-	}
+	if (slice->category.length || slice->state == PL_SLICE_ABANDONED)
+		put_category(out, slice);
 	for (size_t i = 0; i < slice->nr_arguments; i++) {
 		g_string_append(out, i ? "," : ",\"args\":{");
 		put_argument(out, &slice->arguments[i]);

@@ -181,6 +181,7 @@ static void give_slice(struct walk *walk, struct walked_thread *thread,
 		.category = { category, region->category_length },
 		.arguments = (const void *)walk->arguments->data,
 		.nr_arguments = nr_arguments,
+		.is_region = true,
 		.depth = depth_of(thread),
 		.self_ns = duration_ns - region->children_ns,
 	};

@@ -67,6 +67,7 @@ struct pl_slice {
 	const struct pl_argument *arguments;
 	size_t nr_arguments;
 	/* Of regions only. */
+	bool is_region;
 	size_t depth;
 	uint64_t self_ns;
 };
