@@ -179,7 +179,11 @@ TEST(other_counters_are_polled_and_the_missing_are_named)
 
 	EXPECT_GT(series_of(run, "process process.rss").known, 2);
 	EXPECT_TRUE(series_of(run, "process process.rss").max > 16 << 20);
-	EXPECT_WITHIN(777, series_of(run, "process process.written-bytes").last, 0);
+	if (kernel_counts_io()) {
+		EXPECT_WITHIN(777, series_of(run, "process process.written-bytes").last, 0);
+	} else {
+		EXPECT_NE(NULL, strstr(run->omissions, "the counter process.written-bytes"));
+	}
 	EXPECT_NE(NULL, strstr(run->omissions, "the counter cs:u: it happens only in the kernel"));
 	EXPECT_NE(NULL, strstr(run->omissions, "they are kept by region, and there was none"));
 }

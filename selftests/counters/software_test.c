@@ -91,7 +91,11 @@ TEST(a_process_shows_its_memory_and_its_writes)
 	ASSERT_EQ(12345, write(null, block, 12345));
 	counting_end(&counting);
 	EXPECT_WITHIN(sizeof(block), counting.values[0].value - before, 3 << 20);
-	EXPECT_VALUE(12345, counting.values[1]);
+	if (kernel_counts_io()) {
+		EXPECT_VALUE(12345, counting.values[1]);
+	} else {
+		EXPECT_UNKNOWN(UNSUPPORTED, counting.values[1]);
+	}
 	EXPECT_VALUE(1, counting.values[2]);
 	close(null);
 }

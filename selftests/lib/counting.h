@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <perfloom/counters.h>
+#include <unistd.h>
 
 struct counting {
 	struct perfloom_source *source;
@@ -36,5 +37,11 @@ void put_file(const char *path, const char *text);
 		EXPECT_EQ(PERFLOOM_QUALITY_##expected_quality, (seen).quality); \
 		EXPECT_TRUE(isnan((seen).value) && (seen).reason);              \
 	} while (0)
+
+/* The debug guest's has no CONFIG_TASK_IO_ACCOUNTING. */
+static inline bool kernel_counts_io(void)
+{
+	return !access("/proc/self/io", F_OK);
+}
 
 #endif
