@@ -151,7 +151,7 @@ static gboolean read_descriptor(void *path, void *fd, void *data)
 
 static void poll_clients(struct usage *usage)
 {
-	uint64_t now_ns = pl_monotonic_ns();
+	uint64_t now_ns = pl_clock_ns(CLOCK_MONOTONIC);
 	/* A program that ends soon must be found soon. */
 	bool eager = !g_hash_table_size(usage->clients) && usage->nr_searches < EAGER_SEARCHES;
 

@@ -241,7 +241,7 @@ int perfloom_monitor_begin(struct perfloom_monitor *monitor)
 		}
 	}
 	monitor->state = PL_MONITOR_BEGUN;
-	now_ns = pl_monotonic_ns();
+	now_ns = pl_clock_ns(CLOCK_MONOTONIC);
 	for (size_t i = 0; i < monitor->selection->len; i++)
 		monitor->tallies[i].read_at_ns = now_ns;
 	/* Against the order of stopping, so that the first source counts the least of this. */
@@ -290,7 +290,7 @@ static void read_share(struct perfloom_monitor *monitor, struct share *share, ui
 
 static void read_shares(struct perfloom_monitor *monitor, bool paced)
 {
-	uint64_t now_ns = pl_monotonic_ns();
+	uint64_t now_ns = pl_clock_ns(CLOCK_MONOTONIC);
 
 	for (size_t i = 0; i < monitor->shares->len; i++)
 		read_share(monitor, monitor->shares->pdata[i], now_ns, paced);
@@ -330,7 +330,7 @@ bool perfloom_monitor_ready(struct perfloom_monitor *monitor)
 
 		if (share->open && ops->ready && !ops->ready(share->state))
 			continue;
-		read_share(monitor, share, pl_monotonic_ns(), false);
+		read_share(monitor, share, pl_clock_ns(CLOCK_MONOTONIC), false);
 		g_ptr_array_remove_index(monitor->shares, i);
 	}
 	if (!monitor->shares->len)

@@ -175,12 +175,12 @@ static void sample_gpm(const struct nvml *nvml, void *device, struct device_watc
 	void *spare;
 
 	if (!request ||
-	    (watch->has_before && pl_monotonic_ns() - watch->sampled_ns < GPM_WINDOW_NS))
+	    (watch->has_before && pl_clock_ns(CLOCK_MONOTONIC) - watch->sampled_ns < GPM_WINDOW_NS))
 		return;
 	watch->gpm_status = CALL(nvml->gpm_sample, device, request->after);
 	if (watch->gpm_status)
 		return;
-	watch->sampled_ns = pl_monotonic_ns();
+	watch->sampled_ns = pl_clock_ns(CLOCK_MONOTONIC);
 	if (watch->has_before) {
 		watch->gpm_status = CALL(nvml->gpm_metrics, request);
 		watch->has_metrics = true;

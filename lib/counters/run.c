@@ -50,7 +50,8 @@ static void poll_until_exit(struct run *run)
 	uint64_t next_report = next_multiple(0, interval_ns), next_poll = next_multiple(0, poll_ns);
 
 	for (;;) {
-		uint64_t now = pl_monotonic_ns() - run->start_ns, due = MIN(next_report, next_poll);
+		uint64_t now = pl_clock_ns(CLOCK_MONOTONIC) - run->start_ns,
+			 due = MIN(next_report, next_poll);
 
 		if (now < due) {
 			uint64_t wait_ms = MIN((due - now - 1) / PL_NS_PER_MS + 1, INT_MAX);
@@ -95,11 +96,11 @@ static int count_child(struct run *run, struct perfloom_monitor_run_result *resu
 		return error;
 	if (run->options.forward_signals)
 		pl_launch_forward_signals(&run->launch);
-	run->start_ns = pl_monotonic_ns();
+	run->start_ns = pl_clock_ns(CLOCK_MONOTONIC);
 	error = pl_launch_release(&run->launch);
 	if (!error)
 		poll_until_exit(run);
-	result->elapsed_ns = pl_monotonic_ns() - run->start_ns;
+	result->elapsed_ns = pl_clock_ns(CLOCK_MONOTONIC) - run->start_ns;
 	/* Before the child is reaped, while its totals can still be read. */
 	perfloom_monitor_end(run->monitor);
 	error = error ?: MIN(pl_launch_wait(&run->launch, -1), 0);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define MAX_FILE_BYTES 4096
-#define SLUGGISH_PACE_NS UINT64_C(100000000)
+#define SLUGGISH_PACE_NS (100 * PL_NS_PER_MS)
 
 struct sensors {
 	struct perfloom_source *source;

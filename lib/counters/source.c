@@ -3,7 +3,6 @@
 
 #include <float.h>
 #include <string.h>
-#include <time.h>
 
 #include "common/options.h"
 
@@ -228,12 +227,4 @@ enum perfloom_quality pl_quality_of_error(int error)
 	default:
 		return PERFLOOM_QUALITY_NOT_COUNTED;
 	}
-}
-
-uint64_t pl_monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }

@@ -7,6 +7,7 @@
 #include <perfloom/counters.h>
 
 #include "common/error.h"
+#include "ring/clock.h"
 
 #define PL_MAX_COUNTER_NAME 255
 
@@ -97,7 +98,6 @@ void pl_value_set(struct perfloom_counter_value *value, double reading);
 void pl_value_explain(struct perfloom_counter_value *value, enum perfloom_quality quality,
 		      const char *format, ...) __attribute__((format(printf, 3, 4)));
 enum perfloom_quality pl_quality_of_error(int error);
-uint64_t pl_monotonic_ns(void);
 
 /* The built-in sources, given options with their defaults filled in. */
 typedef int pl_source_opener(const struct perfloom_source_options *options,

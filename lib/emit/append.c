@@ -167,7 +167,10 @@ bool pl_append_slowly(uint64_t header, const void *payload, size_t length, unsig
 	return outcome == WRITTEN;
 }
 
-/* A signal handler finds the window closed meanwhile, and leaves it alone. */
+/*
+ * The fences are against a signal handler, whose pl_window_append() must find the window closed
+ * meanwhile, and whose move_window() must leave it alone.
+ */
 static void move_window(void)
 {
 	struct pl_window *window = &pl_self.window;

@@ -20,6 +20,7 @@
 
 #define keep_out_of_line __attribute__((noinline))
 
+/* Both fences are against a handler's raise_depth(), whose regions must nest inside ours. */
 static pl_always_inline uint32_t raise_depth(void)
 {
 	uint32_t depth = ++pl_self.depth;

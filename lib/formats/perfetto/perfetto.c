@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Writing Perfetto's protobuf traces. */
+#include "common/units.h"
 #include "formats/perfetto/perfetto.h"
 
 static void put_clocks(GString *out, const char *realtime_offset)
 {
 	size_t packet = open_packet(out, SHARED_SEQUENCE);
 	size_t snapshot = pb_open(out, PACKET_CLOCK_SNAPSHOT);
-	int64_t offset_ns = g_ascii_strtoll(realtime_offset ?: "", NULL, 10);
+	int64_t offset_ns;
 
 	pl_perfetto_put_clock(out, CLOCK_ID_BOOTTIME, 0);
-	if (offset_ns > 0)
+	if (pl_parse_realtime_offset(realtime_offset, &offset_ns) && offset_ns > 0)
 		pl_perfetto_put_clock(out, CLOCK_ID_REALTIME, offset_ns);
 	pb_uint(out, SNAPSHOT_PRIMARY_CLOCK, CLOCK_ID_BOOTTIME);
 	pb_close(out, snapshot);

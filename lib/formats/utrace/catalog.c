@@ -3,8 +3,6 @@
 #include "common/error.h"
 #include "idmap.h"
 
-#define NS_PER_SECOND 1000000000
-
 struct pl_utrace_catalog *pl_utrace_catalog_new(void)
 {
 	static const struct perfloom_string reserved[] = {
@@ -154,7 +152,7 @@ static void set_clock(struct pl_utrace_catalog *catalog, const struct pl_utrace_
 		return;
 	catalog->start_cycle = pl_utrace_get(event, UTRACE_CYCLE);
 	catalog->frequency = frequency;
-	catalog->ns_per_cycle = NS_PER_SECOND % frequency ? 0 : NS_PER_SECOND / frequency;
+	catalog->ns_per_cycle = PL_NS_PER_S % frequency ? 0 : PL_NS_PER_S / frequency;
 	catalog->start_date = pl_utrace_real(event, pl_utrace_field_for(event, UTRACE_EXTRA));
 }
 

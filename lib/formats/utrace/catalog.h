@@ -5,6 +5,7 @@
 
 #include <perfloom/batch.h>
 
+#include "ring/clock.h"
 #include "known.h"
 
 #define UTRACE_MAX_NAMES (1 << 20)
@@ -96,7 +97,7 @@ static inline uint64_t pl_utrace_catalog_time(const struct pl_utrace_catalog *ca
 	if (catalog->ns_per_cycle)
 		time *= catalog->ns_per_cycle;
 	else
-		time = time * 1000000000 / catalog->frequency;
+		time = time * PL_NS_PER_S / catalog->frequency;
 	return MIN(time, UTRACE_MAX_TIME_NS);
 }
 
