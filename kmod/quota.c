@@ -118,6 +118,18 @@ int pl_charge(struct pl_charge *charge, kuid_t user, u64 bytes)
 	return err;
 }
 
+bool pl_quota_has_room(kuid_t user, u64 bytes)
+{
+	const struct pl_account *account;
+	int err;
+
+	mutex_lock(&accounts_lock);
+	account = find_account(user);
+	err = check_limits(user, account ? account->bytes : 0, bytes);
+	mutex_unlock(&accounts_lock);
+	return !err;
+}
+
 void pl_uncharge(struct pl_charge *charge)
 {
 	struct pl_account *account = charge->account;

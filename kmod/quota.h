@@ -19,6 +19,7 @@ struct pl_charge {
 kuid_t pl_payer_of(const struct cred *cred);
 /* Fails with -EDQUOT past the user's limit, and with -ENOSPC past the machine's. */
 int pl_charge(struct pl_charge *charge, kuid_t user, u64 bytes);
+bool pl_quota_has_room(kuid_t user, u64 bytes);
 void pl_uncharge(struct pl_charge *charge);
 
 #endif

@@ -55,6 +55,14 @@ static struct pl_capture *make_within_quota(struct pl_session *session, u32 kind
 	return made_room ? pl_capture_make(session, session->payer) : capture;
 }
 
+/* Otherwise a session that nobody watches would fill its quota, and then refuse its owner. */
+static void leave_room_for_snapshot(struct pl_session *session, const struct pl_capture *capture,
+				    u32 kind)
+{
+	if (!pl_quota_has_room(session->payer, capture->bytes))
+		push_out(&session->triggers, kind);
+}
+
 static bool hold(struct pl_triggers *triggers, struct pl_capture *capture,
 		 const struct perfloom_trigger_info *info)
 {
@@ -99,6 +107,8 @@ static void capture_pending(struct work_struct *work)
 		capture = make_within_quota(session, kind);
 
 		mutex_lock(&triggers->captures_lock);
+		if (!IS_ERR(capture))
+			leave_room_for_snapshot(session, capture, kind);
 		if (IS_ERR(capture) || !hold(triggers, capture, &info))
 			triggers->nr_lost++;
 		mutex_unlock(&triggers->captures_lock);

@@ -269,6 +269,26 @@ TEST_F(flight, captures_stay_within_the_owners_quota)
 	EXPECT_EQ(0, reap(child));
 }
 
+TEST_F(flight, captures_leave_room_for_a_snapshot)
+{
+	pid_t child;
+
+	set_parameter("user_memory_mb", 6);
+	child = fork();
+	if (!child) {
+		struct perfloom_session *snapshot, *session;
+
+		become(USER1);
+		session = cover_self(TRIGGERS(.on_request = true, .interval_ns = 1));
+		for (int i = 0; i < 6; i++)
+			ask_and_wait(session, "a");
+		REQUIRE(listed(session).captures && listed(session).captures < 4);
+		REQUIRE(!perfloom_session_snapshot(session, NULL, &snapshot));
+		_exit(0);
+	}
+	EXPECT_EQ(0, reap(child));
+}
+
 TEST_F(flight, bad_triggers_are_refused)
 {
 	struct perfloom_session *session;
