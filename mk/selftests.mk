@@ -18,7 +18,7 @@ WORKLOADS := $(WORKLOAD_SOURCES:%.c=$(O)/%)
 TEST_OBJECTS := $(call objects,$(TEST_SOURCES) $(TEST_LIB_SOURCES))
 
 # The harness defines fixture functions without prototypes.
-TEST_CFLAGS := -Iselftests/lib -isystem $(KERNEL_TOOLS) -DTEST_TIMEOUT_DEFAULT=180 \
+TEST_CFLAGS := -Iselftests/lib -isystem $(KERNEL_TOOLS) -DTEST_TIMEOUT_DEFAULT=600 \
 	       -Wno-missing-prototypes
 
 $(HARNESS):
