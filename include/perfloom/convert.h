@@ -26,6 +26,8 @@ struct perfloom_convert_options {
 	const char *stream; /* for formats that hold one table; default: region instances */
 	perfloom_progress_fn progress; /* starts again from 0 for each pass */
 	void *progress_data;
+	uint64_t
+		max_memory; /* for an input that is given by its path, as in perfloom_trace_options */
 };
 
 #define PERFLOOM_CONVERT_TEXT_SIZE 512

@@ -7,10 +7,13 @@
 #include "analysis/replay_private.h"
 #include "common/error.h"
 #include "common/progress.h"
+#include "store/budget.h"
 
 #define MAX_LIVE_THREADS 262144
 /* A thread that has exited can still wake others for a moment. */
 #define KEPT_EXITED_THREADS 4096
+/* With what the analyses keep for it. */
+#define THREAD_BYTES 768
 #define MAX_THREAD_TEXT 255
 
 /*
@@ -71,10 +74,17 @@ static void name_thread(struct pl_thread *thread, const char *name, const char *
 
 int pl_replay_get_thread(struct pl_replay *replay, uint32_t number, struct pl_thread **thread)
 {
+	size_t count;
+	int error;
+
 	*thread = pl_replay_find_thread(replay, number);
 	if (*thread)
 		return 0;
-	if (g_hash_table_size(replay->threads) >= MAX_LIVE_THREADS + KEPT_EXITED_THREADS)
+	count = g_hash_table_size(replay->threads);
+	error = pl_budget_check_table(replay->survey->trace, count * THREAD_BYTES, "live threads");
+	if (error)
+		return error;
+	if (count >= MAX_LIVE_THREADS + KEPT_EXITED_THREADS)
 		return pl_error(-E2BIG, "the trace has over %d threads alive at once",
 				MAX_LIVE_THREADS);
 	*thread = g_new0(struct pl_thread, 1);

@@ -110,6 +110,7 @@ static int import_to_file(struct conversion *job, struct pl_input *input, int fd
 static int convert_input(struct conversion *job, struct pl_input *input,
 			 const struct pl_new_file *file)
 {
+	PERFLOOM_OPTIONS(perfloom_trace_options, reading, .max_memory = job->options.max_memory);
 	struct perfloom_trace *trace;
 	int error = job->from ? 0 : pl_input_format(input, &job->from);
 
@@ -120,7 +121,7 @@ static int convert_input(struct conversion *job, struct pl_input *input,
 	if (job->from && is_loom(job->to) && file->path)
 		return import_to_file(job, input, file->fd);
 
-	error = pl_trace_from_input(job->from, input, NULL, &trace);
+	error = pl_trace_from_input(job->from, input, &reading, &trace);
 	if (error)
 		return error;
 	error = export_to_fd(job, trace, file->fd);

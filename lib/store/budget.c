@@ -25,6 +25,7 @@ int pl_budget_check_table(const struct perfloom_trace *trace, size_t bytes, cons
 
 	if (bytes <= limit)
 		return 0;
-	return pl_error(-ENOMEM, "the trace's %s take more than the %s that it may use", what,
+	return pl_error(-ENOMEM,
+			"the trace's %s take more than the %s that it may use" PL_BUDGET_HINT, what,
 			size_text(limit));
 }

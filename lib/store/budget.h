@@ -5,6 +5,8 @@
 
 #include <perfloom/reader.h>
 
+#define PL_BUDGET_HINT "; --max-memory allows more"
+
 /* For one reader of each stream, together. */
 size_t pl_budget_of_readers(const struct perfloom_trace *trace);
 /* For a table that grows with the records. Returns -ENOMEM if @bytes are too many for its @what. */

@@ -158,10 +158,11 @@ static int decode_within_budget(struct cursor *cursor, const struct pl_chunk_hea
 				    budget - MIN(others, budget), block);
 
 	if (error == -ENOMEM)
-		return pl_error(error,
-				"stream \"%s\"%s takes more than the %s that the trace may use",
-				layout->schema->name, others ? ", read beside others," : "",
-				size_text(budget));
+		return pl_error(
+			error,
+			"stream \"%s\"%s takes more than the %s that the trace may use" PL_BUDGET_HINT,
+			layout->schema->name, others ? ", read beside others," : "",
+			size_text(budget));
 	if (error)
 		return error;
 	if (others + decoder->unpacker.raw.capacity > ROOMY_BYTES)

@@ -9,6 +9,7 @@
 
 #include "formats/table/open_regions.h"
 #include "loom.h"
+#include "shell.h"
 
 #define MIB (1u << 20)
 #define IN_ORDER (PERFLOOM_STREAM_TIMED | PERFLOOM_STREAM_ORDERED)
@@ -157,6 +158,25 @@ static int cut_after_the_start(struct perfloom_trace *trace)
 	return error;
 }
 
+TEST(commands_name_the_limit_and_can_be_given_more)
+{
+	struct perfloom_trace *trace = many_threads(50000, "", 0);
+	PERFLOOM_OPTIONS(perfloom_convert_options, options, .format = "loom");
+	const struct shell_result *refused;
+
+	shell_enter_scratch();
+	must(perfloom_trace_export(trace, "t.loom", &options, NULL));
+	perfloom_trace_close(trace);
+
+	refused = shell("tracectl report t.loom");
+	EXPECT_EQ(1, refused->status);
+	EXPECT_NE(NULL, strstr(refused->err, "live threads take more"));
+	EXPECT_NE(NULL, strstr(refused->err, "--max-memory"));
+	EXPECT_EQ(0, shell("tracectl report t.loom --max-memory 64M")->status);
+	EXPECT_EQ(0, shell("tracectl convert t.loom -o t.pftrace")->status);
+	EXPECT_EQ(1, shell("tracectl convert t.loom -o t.pftrace --max-memory 1M")->status);
+}
+
 TEST(tables_of_threads_have_a_limit)
 {
 	struct perfloom_trace *trace = many_threads(400000, "", 0);
@@ -198,7 +218,8 @@ TEST(an_export_has_a_limit_on_open_regions)
 		must(perfloom_output_append(output, 0, &begin, sizeof(begin)));
 	trace = finish_within(&loom, 2 * MIB);
 	EXPECT_EQ(-ENOMEM, export_folded(trace));
-	EXPECT_STREQ("the trace's open regions take more than the 2.00 MiB that it may use",
+	EXPECT_STREQ("the trace's open regions take more than the 2.00 MiB that it may use; "
+		     "--max-memory allows more",
 		     perfloom_error_message());
 	perfloom_trace_close(trace);
 }

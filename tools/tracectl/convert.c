@@ -40,6 +40,7 @@ static const struct command_option convert_options[] = {
 	{ "stream", 's', "the stream that a table holds (default: region instances)",
 	  TAKES_TEXT("NAME", &options.stream) },
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

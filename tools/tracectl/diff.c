@@ -185,6 +185,7 @@ static const struct command_option diff_options[] = {
 	MAX_NAMES_OPTION,
 	JSON_OPTION(&json),
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

@@ -68,6 +68,7 @@ static const struct command_option dump_options[] = {
 	{ "follow", 'f', "go on printing while the file is written", SETS_FLAG(&follow) },
 	{ "json", 0, "print a JSON object on each line", SETS_FLAG(&options.json) },
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

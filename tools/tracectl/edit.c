@@ -130,6 +130,7 @@ static const struct command_option cut_options[] = {
 	{ "to", 0, "the first moment that it leaves out (default: none)", TAKES_TEXT("TIME", &to) },
 	{ "cycles", 0, "count cycles, though the trace has times too", SETS_FLAG(&cycles) },
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 
@@ -152,6 +153,7 @@ static const struct command_option merge_options[] = {
 	{ "align", 0, "what puts the traces on one timeline",
 	  TAKES_CHOICE("wall-clock|start", &alignment), .preset = "wall-clock" },
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

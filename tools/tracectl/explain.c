@@ -340,6 +340,7 @@ static const struct command_option explain_options[] = {
 	MAX_NAMES_OPTION,
 	JSON_OPTION(&json),
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

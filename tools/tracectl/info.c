@@ -264,6 +264,7 @@ static const struct command_option info_options[] = {
 	  SETS_FLAG(&all_threads) },
 	JSON_OPTION(&json),
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

@@ -342,6 +342,7 @@ static const struct command_option report_options[] = {
 	{ "output", 'o', "where --html writes (default: standard output)",
 	  TAKES_TEXT("FILE", &output) },
 	STRICT_OPTION,
+	MAX_MEMORY_OPTION,
 	{},
 };
 

@@ -3,11 +3,13 @@
 #include "tracectl.h"
 
 bool strict;
+uint64_t max_memory;
 
 static struct perfloom_trace *open_with(const char *path, bool follow)
 {
 	PERFLOOM_OPTIONS(perfloom_trace_options, options, .follow = follow, .nonblocking = follow,
-			 .progress = progress_show, .progress_data = "reading");
+			 .progress = progress_show, .progress_data = "reading",
+			 .max_memory = max_memory);
 	struct perfloom_trace *trace;
 
 	if (perfloom_trace_open(path, &options, &trace)) {
@@ -119,10 +121,12 @@ int trace_convert(const char *path, const char *output,
 		  const struct perfloom_convert_options *options)
 {
 	struct perfloom_convert_result result = { .size = sizeof(result) };
+	struct perfloom_convert_options limited = *options;
 
+	limited.max_memory = max_memory;
 	if (perfloom_convert_check(output, options))
 		return usage_error("%s", perfloom_error_message());
-	if (perfloom_convert(path, output, options, &result))
+	if (perfloom_convert(path, output, &limited, &result))
 		return fail_library();
 
 	if (result.omitted[0])

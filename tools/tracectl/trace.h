@@ -8,11 +8,19 @@
 #include "command.h"
 
 extern bool strict;
+extern uint64_t max_memory;
 
 #define STRICT_OPTION                                                               \
 	{                                                                           \
 		"strict", 0, "exit with 1 if the trace is damaged or lost records", \
 			SETS_FLAG(&strict)                                          \
+	}
+
+#define MAX_MEMORY_OPTION                                                                      \
+	{                                                                                      \
+		"max-memory", 0,                                                               \
+			"let reading the trace take this much, if the usual limit refuses it", \
+			TAKES_SIZE(&max_memory)                                                \
 	}
 
 /* Any format, with progress. Says why, and returns NULL, if it cannot be opened. */
