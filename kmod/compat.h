@@ -17,6 +17,13 @@ static inline void pl_vma_change_flags(struct vm_area_struct *vma, vm_flags_t se
 #define pl_vma_change_flags vm_flags_mod
 #endif
 
+/* Elsewhere a hardened copy_from_user_nofault() takes a lock that an interrupt can find held. */
+#define PL_INTERRUPTS_CAN_READ_USER                         \
+	(!IS_ENABLED(CONFIG_HARDENED_USERCOPY) ||           \
+	 LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 10) ||  \
+	 (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 1, 36) && \
+	  LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)))
+
 /* Since Linux 6.7, a mapping of a file on overlayfs holds the file beneath. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
 #define pl_file_user_path(file) (&(file)->f_path)

@@ -215,7 +215,7 @@ int pl_sampler_create(struct pl_session *session, const struct perfloom_sampling
 
 	if (!request->hz)
 		return 0;
-	if (!PL_HAVE_STACKS)
+	if (!PL_HAVE_STACKS || !PL_INTERRUPTS_CAN_READ_USER)
 		return -EOPNOTSUPP;
 	if ((request->flags & PERFLOOM_SAMPLING_CYCLES) && !session->privileged)
 		return -EPERM;

@@ -303,6 +303,9 @@ int pl_module_create(struct perfloom_session *session, const struct perfloom_cre
 				    "timer, or the portable back end");
 	if (fd == -EOPNOTSUPP && (request->sampling.flags & PERFLOOM_SAMPLING_CYCLES))
 		return pl_error(fd, PL_NO_CYCLES_MESSAGE);
+	if (fd == -EOPNOTSUPP && request->sampling.hz)
+		return pl_error(fd,
+				"the module cannot sample on this kernel; --backend portable can");
 	if (fd == -EEXIST)
 		return pl_error(fd, "a session named %s runs already", request->name);
 	return pl_module_explain_limits(fd);
