@@ -130,7 +130,7 @@ TEST_F(flight, bad_usage_is_named)
 {
 	EXPECT_MATCH("*'frame=soon' is not a time limit*", shell(START "u --slow frame=soon")->err);
 	EXPECT_MATCH("*'SEGFAULT' is not a signal*", shell(START "u --signals 9,SEGFAULT")->err);
-	EXPECT_MATCH("*a session's name has 1 to 63*", shell(START "../u")->err);
+	EXPECT_MATCH("*a session's name has 1 to 63*", shell(START "u:v")->err);
 	EXPECT_EQ(2, shell("tracectl stop u --last 1s")->status);
 	EXPECT_EQ(2, shell("tracectl top u -a")->status);
 }
