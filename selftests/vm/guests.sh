@@ -9,7 +9,8 @@ COUNTING_ACCELERATOR="-accel tcg -icount shift=0,sleep=off"
 select_x86() {
 	arch=amd64
 	triplet=x86_64-linux-gnu
-	qemu="qemu-system-x86_64 -cpu max"
+	# With ERMS the kernel clears and copies pages a byte at a time, which is slow to emulate.
+	qemu="qemu-system-x86_64 -cpu max,erms=off"
 	serial_device=isa-serial
 	consoles="console=ttyS0 output_port=ttyS1 status_port=ttyS2"
 	# With a thread for each CPU, QEMU 7.2 now and then runs a stale copy of code that the kernel
