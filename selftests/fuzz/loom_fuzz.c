@@ -26,8 +26,8 @@ static void reseal(uint8_t *data, size_t size)
 static void touch(const struct perfloom_schema *schema, const struct perfloom_stream_record *record)
 {
 	FUZZ_CHECK(record->entry.size >= schema->entry_size);
-	for (const struct perfloom_field *field = schema->fields;
-	     field < schema->fields + schema->nr_fields; field++) {
+	for (size_t i = 0; i < schema->nr_fields; i++) {
+		const struct perfloom_field *field = &schema->fields[i];
 		size_t length, last = perfloom_field_length(field, &record->entry) - 1;
 		uint64_t value = perfloom_field_integer(field, &record->entry, last);
 		const char *text = perfloom_field_text(field, &record->entry, last, &length);
