@@ -32,6 +32,8 @@ static char *list_omissions(const struct perfloom_session *session)
 		  "samples for a moment, while kernel.perf_event_max_sample_rate held them back");
 	add_count(text, pl_sampler_missed_binaries(timeline->sampler),
 		  "the function names of a file that was gone, replaced or unreadable");
+	add_count(text, pl_sampler_unmapped(timeline->sampler),
+		  "the names in a stack whose code was gone, as this kernel hides mappings");
 	add_count(text, timeline->uncounted_regions,
 		  "a region's counter, for want of a hardware counter or a descriptor");
 	pl_counting_list_omissions(session, text);

@@ -35,6 +35,7 @@ struct pl_sampler {
 	struct unconfirmed *unconfirmed; /* by CPU */
 	double fill; /* of the fullest ring since the last sleep */
 	uint64_t patience_ns;
+	uint64_t unmapped; /* samples that strayed for want of news of mappings */
 };
 
 struct pl_sampler *pl_sampler_new(const struct perfloom_status *status)
@@ -136,6 +137,7 @@ static void name_user_frames(struct pl_sampler *sampler, const struct pl_raw_sam
 	if (stack->strayed &&
 	    pl_processes_look_up(&sampler->processes, process, !told || !stack->depth))
 		unwind(sampler, process->space, sample);
+	sampler->unmapped += stack->strayed && !told;
 
 	/* In the middle of an exec, the registers are the old program's. */
 	if (!stack->depth) {
@@ -291,6 +293,11 @@ uint64_t pl_sampler_patience_ns(struct pl_sampler *sampler)
 char *pl_sampler_binaries(const struct pl_sampler *sampler)
 {
 	return sampler ? pl_binaries_describe(sampler->processes.binaries) : NULL;
+}
+
+uint64_t pl_sampler_unmapped(const struct pl_sampler *sampler)
+{
+	return sampler ? sampler->unmapped : 0;
 }
 
 uint64_t pl_sampler_missed_binaries(const struct pl_sampler *sampler)

@@ -42,6 +42,7 @@ uint64_t pl_sampler_patience_ns(struct pl_sampler *sampler);
 
 /* PERFLOOM_PROPERTY_BINARIES, for g_free(), or NULL. */
 char *pl_sampler_binaries(const struct pl_sampler *sampler);
+uint64_t pl_sampler_unmapped(const struct pl_sampler *sampler);
 uint64_t pl_sampler_missed_binaries(const struct pl_sampler *sampler);
 
 #endif

@@ -22,11 +22,18 @@ int profile_start(struct profile *profile, struct perfloom_session_options optio
 	return perfloom_session_create(&options, &profile->session);
 }
 
+bool profile_follows_mappings(void)
+{
+	return g_strcmp0(getenv("PERFLOOM_TEST_GUEST"), "x86-6.12-rt");
+}
+
 int profile_launch(struct profile *profile, const char *line)
 {
 	g_autofree char *whole = profile_program(line);
 	g_auto(GStrv) words = g_strsplit(whole, " ", -1);
 
+	if (!profile_follows_mappings())
+		setenv("SAMPLED_LINGER", "1", 1);
 	profile->pid = perfloom_session_launch(profile->session, words);
 	return MIN(profile->pid, 0);
 }

@@ -19,6 +19,9 @@ struct profile {
 /* Of a program in the build's selftests/sampling, for g_free(). */
 char *profile_program(const char *name);
 
+/* False on PREEMPT_RT, where the module does not record them. */
+bool profile_follows_mappings(void);
+
 /* Each returns 0 or a negative errno. */
 int profile_start(struct profile *profile, struct perfloom_session_options options,
 		  struct perfloom_sample_options sampling);

@@ -156,6 +156,10 @@ TEST(a_snapshot_names_the_stacks_of_a_program_that_has_ended)
 		      "");
 	EXPECT_EQ(0, shell("tracectl snapshot stacks -o t.loom")->status);
 	EXPECT_EQ(0, shell("tracectl stop stacks")->status);
+	if (!profile_follows_mappings()) {
+		EXPECT_PRINTS("tracectl info t.loom | grep -c 'hides mappings'", "1\n");
+		return;
+	}
 	EXPECT_PRINTS("tracectl convert t.loom -o t.folded && "
 		      "grep -c ';_start;.*;main;split;heavy;inner [0-9]' t.folded",
 		      "1\n");

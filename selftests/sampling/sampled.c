@@ -120,6 +120,13 @@ static void thread(void)
 	pthread_exit(NULL);
 }
 
+/* On PREEMPT_RT the recorder has only /proc to tell it what is mapped, and needs time to look. */
+static void linger(void)
+{
+	if (getenv("SAMPLED_LINGER"))
+		sleep(2);
+}
+
 DISTINCT static void plugin(void)
 {
 	char path[PATH_MAX + 32];
@@ -130,6 +137,7 @@ DISTINCT static void plugin(void)
 	if (!library)
 		abort();
 	((void (*)(long))dlsym(library, "plugin_run"))(budget_us);
+	linger();
 	dlclose(library);
 }
 
@@ -195,5 +203,6 @@ int main(int argc, char **argv)
 				actions[j].run();
 		}
 	}
+	linger();
 	return 0;
 }

@@ -115,6 +115,14 @@ TEST_F(sampling, processes_that_are_long_gone_have_names)
 	ASSERT_EQ(0, profile_launch(&self->profile, "sampled 0 children"));
 	ASSERT_EQ(0, waitid(P_PID, self->profile.pid, &ended, WEXITED | WNOWAIT));
 	ASSERT_EQ(0, profile_finish(&self->profile));
+	if (!profile_follows_mappings()) {
+		EXPECT_NE(
+			NULL,
+			strstr(perfloom_session_property(self->profile.session, PERFLOOM_PROPERTY_OMISSIONS) ?:
+				       "",
+			       "hides mappings"));
+		return;
+	}
 	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;split;*;inner;"));
 	EXPECT_EQ(0, RUNNING("*[unknown]*"));
 }
