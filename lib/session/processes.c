@@ -73,9 +73,10 @@ bool pl_processes_look_up(struct pl_processes *processes, struct pl_process *pro
 	if (now < process->next_look_ns)
 		return false;
 
-	process->next_look_ns = now + LOOK_INTERVAL_NS;
 	process->complete_at = processes->epoch;
-	pl_address_space_fill(process->space, processes->binaries, process->pid);
+	/* A program that is starting maps one file after another, so only a vain look earns a rest. */
+	if (!pl_address_space_fill(process->space, processes->binaries, process->pid))
+		process->next_look_ns = now + LOOK_INTERVAL_NS;
 	return true;
 }
 

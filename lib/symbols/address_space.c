@@ -128,18 +128,20 @@ static void fill_from_line(struct pl_address_space *space, struct pl_binaries *b
 	pl_address_space_map(space, &range);
 }
 
-void pl_address_space_fill(struct pl_address_space *space, struct pl_binaries *binaries,
+bool pl_address_space_fill(struct pl_address_space *space, struct pl_binaries *binaries,
 			   uint32_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
 	FILE *maps = fopen(path, "re");
 	char *line = NULL;
+	guint before = space->ranges->len;
 	size_t capacity;
 
 	if (!maps)
-		return;
+		return false;
 	while (getline(&line, &capacity, maps) > 0)
 		fill_from_line(space, binaries, pid, line);
 	free(line);
 	fclose(maps);
+	return space->ranges->len != before;
 }

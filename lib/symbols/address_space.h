@@ -23,7 +23,8 @@ void pl_address_space_map(struct pl_address_space *space, const struct pl_code_r
 /* Forgets all but the ranges that awaited this. */
 void pl_address_space_exec(struct pl_address_space *space);
 /* Adds what the running process has now where nothing is known yet. */
-void pl_address_space_fill(struct pl_address_space *space, struct pl_binaries *binaries,
+/* Returns whether that added any. */
+bool pl_address_space_fill(struct pl_address_space *space, struct pl_binaries *binaries,
 			   uint32_t pid);
 /* Valid until the space changes. NULL if there is no code. */
 const struct pl_code_range *pl_address_space_find(const struct pl_address_space *space,
