@@ -168,6 +168,8 @@ FIXTURE_TEARDOWN(busy)
 		EXPECT_EQ(0, status);
 	}
 	EXPECT_EQ(0, raw_count_listed());
+	/* After a failure, it would take the programs of the tests that follow. */
+	shell("tracectl stop survivor");
 	EXPECT_TRUE(raw_await_no_memory());
 }
 

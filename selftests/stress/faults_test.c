@@ -9,6 +9,7 @@
 #include "shell.h"
 
 #define HOUR 3600
+#define FTRACE_SWITCH "/sys/kernel/tracing/events/sched/sched_switch/enable"
 
 static int fail_nth_fd;
 static unsigned int nth;
@@ -100,7 +101,7 @@ static int create(void)
 	return fd;
 }
 
-/* Unregistering a probe allocates too. */
+/* Unregistering a probe allocates too, if its tracepoint has another. */
 static int stop(void)
 {
 	int fd = raw_create("", 0), result = call_with_fault(fd, PERFLOOM_IOC_STOP, NULL);
@@ -246,7 +247,9 @@ FIXTURE_TEARDOWN(faults)
 TEST_F_TIMEOUT(faults, in_the_first_start_and_the_last_stop, HOUR)
 {
 	FAIL_EACH(create);
+	EXPECT_PRINTS("echo 1 >" FTRACE_SWITCH, "");
 	FAIL_EACH(stop);
+	EXPECT_PRINTS("echo 0 >" FTRACE_SWITCH, "");
 }
 
 TEST_F_TIMEOUT(faults, in_a_running_session, HOUR)
