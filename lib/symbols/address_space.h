@@ -22,8 +22,7 @@ void pl_address_space_free(struct pl_address_space *space);
 void pl_address_space_map(struct pl_address_space *space, const struct pl_code_range *range);
 /* Forgets all but the ranges that awaited this. */
 void pl_address_space_exec(struct pl_address_space *space);
-/* Adds what the running process has now where nothing is known yet. */
-/* Returns whether that added any. */
+/* Adds what the running process has now where nothing is known yet. False if that is nothing. */
 bool pl_address_space_fill(struct pl_address_space *space, struct pl_binaries *binaries,
 			   uint32_t pid);
 /* Valid until the space changes. NULL if there is no code. */
