@@ -124,7 +124,8 @@ TEST_F(sampling, processes_that_are_long_gone_have_names)
 		return;
 	}
 	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;split;*;inner;"));
-	EXPECT_EQ(0, RUNNING("*[unknown]*"));
+	/* Before its exec the command runs our code for a moment, whose mapping nobody reported. */
+	EXPECT_GE(2, RUNNING("*[unknown]*"));
 }
 
 TEST_F(sampling, a_stack_deeper_than_its_copy_says_so)
