@@ -159,10 +159,8 @@ static void probe_timer_exit(void *unused, struct hrtimer *timer)
 static void probe_softirq(void *unused, unsigned int vector)
 {
 	static const u8 causes[NR_SOFTIRQS] = {
-		[TIMER_SOFTIRQ] = PERFLOOM_FROM_TIMER,
-		[HRTIMER_SOFTIRQ] = PERFLOOM_FROM_TIMER,
-		[NET_TX_SOFTIRQ] = PERFLOOM_FROM_NETWORK,
-		[NET_RX_SOFTIRQ] = PERFLOOM_FROM_NETWORK,
+		[TIMER_SOFTIRQ] = PERFLOOM_FROM_TIMER,	  [HRTIMER_SOFTIRQ] = PERFLOOM_FROM_TIMER,
+		[NET_TX_SOFTIRQ] = PERFLOOM_FROM_NETWORK, [NET_RX_SOFTIRQ] = PERFLOOM_FROM_NETWORK,
 		[BLOCK_SOFTIRQ] = PERFLOOM_FROM_DISK,
 	};
 

@@ -140,14 +140,14 @@ static u32 copy_stack(void *to, unsigned long sp, unsigned long size)
 }
 
 /* Returns the length of the payload. */
-static u32 fill_sample(const struct pl_session *session, struct perfloom_sample *sample,
+static u32 fill_sample(const struct pl_session *session, struct perfloom_sample *sample, u32 pid,
 		       const struct pl_kernel_stack *kernel, struct pt_regs *regs, u32 stack_size)
 {
 	u64 *words = (u64 *)(sample + 1);
 	unsigned int i;
 
 	*sample = (struct perfloom_sample){
-		.pid = task_tgid_nr_ns(current, session->pid_ns),
+		.pid = pid,
 		.flags = kernel->flags,
 		.nr_kernel = kernel->depth,
 	};
@@ -189,12 +189,13 @@ void pl_stack_record(struct pl_session *session, const struct pl_kernel_stack *k
 {
 	struct pl_ring *ring = sample_ring(session);
 	struct pt_regs *regs = user_registers();
+	u32 pid = task_tgid_nr_ns(current, session->pid_ns);
 	u32 tid = pl_scope_tid(session, current);
 	struct perfloom_record *record;
 	u32 stack_size = 0;
 
-	/* A task that has been reaped has no id any more. */
-	if (tid == PERFLOOM_TID_OUTSIDE)
+	/* A task that has been reaped has no ids any more, and another CPU can do that just now. */
+	if (!pid || tid == PERFLOOM_TID_OUTSIDE)
 		return;
 	if ((kernel->flags & PERFLOOM_TAKEN_BLOCKING) && is_half_full(ring)) {
 		pl_stack_count_lost(session, 1);
@@ -210,6 +211,6 @@ void pl_stack_record(struct pl_session *session, const struct pl_kernel_stack *k
 
 	record->tag = PERFLOOM_TAG(PERFLOOM_REC_SAMPLE, tid);
 	record->index = 0;
-	record->data = fill_sample(session, (void *)(record + 1), kernel, regs, stack_size);
+	record->data = fill_sample(session, (void *)(record + 1), pid, kernel, regs, stack_size);
 	pl_ring_commit(ring, PERFLOOM_REC_SIZE(record->data));
 }
