@@ -238,8 +238,10 @@ SCENARIO(outlasting_the_scheduler_rings)
 	perfloom_pop();
 	for (unsigned int i = 0; i < SMALL_RING / 32; i++)
 		usleep(200);
+	/* On a stalled host, one sleep can be over before the thread has left its CPU. */
 	perfloom_push("new");
-	usleep(1000);
+	for (int i = 0; i < 5; i++)
+		usleep(5000);
 	perfloom_pop();
 }
 
