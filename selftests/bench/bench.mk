@@ -24,4 +24,4 @@ bench: | $(BUILD_MARK)
 	+$(Q)$(MAKE) $(PARALLEL) run_benches
 
 run_benches: test-support $(O)/selftests/bench/bench-tool $(BENCH_RUNS)
-	$(Q)PERFLOOM_BUILD=$(abspath $(O)) selftests/bench/run $(BENCH_RUNS)
+	+$(Q)PERFLOOM_BUILD=$(abspath $(O)) selftests/bench/run $(BENCH_RUNS)

@@ -309,8 +309,8 @@ TEST_F_TIMEOUT(busy, the_module_is_unloaded_and_loaded, HOUR)
 
 static pid_t spawn_recorder(bool named)
 {
-	const char *line = named ? "tracectl record --session survivor -o /dev/null" :
-				   "tracectl record -a --buffer 64K -o /dev/null";
+	const char *line = named ? "tracectl record -q --session survivor -o /dev/null" :
+				   "tracectl record -q -a --buffer 64K -o /dev/null";
 	g_auto(GStrv) command = g_strsplit(line, " ", -1);
 
 	return spawn(command);
