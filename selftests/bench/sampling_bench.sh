@@ -46,6 +46,15 @@ if ! command -v qemu-system-x86_64 >/dev/null; then
 	bench_not_run 'a sample, from the module' 'QEMU is not installed; "make test-vm" installs it'
 	exit
 fi
-selftests/vm/run x86-6.12 --count --append mitigations=off --add "$(command -v perf)" \
-	--add selftests/bench/guest/sample-costs -- sample-costs 1 100 >"$TMPDIR/costs"
+
+in_guest() {
+	selftests/vm/run x86-6.12 --count --append mitigations=off --add "$(command -v perf)" \
+		--add "$(command -v chrt)" --add selftests/bench/guest/sample-costs \
+		-- sample-costs 1 100 "$@" >"$TMPDIR/costs"
+}
+
+# The guest has one CPU. A real-time program keeps the recorder off it, as a second CPU would.
+in_guest 'chrt -f 1'
 compare 'from the module' instructions
+in_guest
+compare 'with its recorder on that CPU' instructions
