@@ -350,6 +350,19 @@ struct perfloom_plot {
 	size_t nr_points;
 };
 
+/* A polled counter's mean during an instance. A cumulative one is given as its rate. */
+struct perfloom_level {
+	const char *name;
+	const char *unit;
+	double mean;
+	double usual; /* the mean over the rest of the trace, or NaN */
+	bool stands_out;
+};
+
+/* The counters that have levels, and the findings of each list that get them. */
+#define PERFLOOM_MAX_LEVELS 1024
+#define PERFLOOM_MAX_LEVELLED 100
+
 /* Why one instance took as long as it did. Each list holds its few greatest, greatest first. */
 struct perfloom_finding {
 	const struct perfloom_instance *instance;
@@ -376,6 +389,8 @@ struct perfloom_finding {
 	size_t nr_timelines;
 	const struct perfloom_plot *plots;
 	size_t nr_plots;
+	const struct perfloom_level *levels; /* all that are known, the oddest first */
+	size_t nr_levels;
 };
 
 struct perfloom_findings {
@@ -391,6 +406,7 @@ struct perfloom_explanation {
 	 */
 	struct perfloom_findings outliers;
 	struct perfloom_findings unfinished; /* longest first; not those whose ends were lost */
+	bool levels_omitted; /* at PERFLOOM_MAX_LEVELS or PERFLOOM_MAX_LEVELLED */
 };
 
 #define PERFLOOM_EXPLAIN_MAX_TOP 100000

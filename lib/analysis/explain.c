@@ -35,8 +35,9 @@ static int probe_guessed_threads(struct pl_survey *survey, GPtrArray *findings, 
 	return probes->len ? pl_probes_run(survey, probes) : 0;
 }
 
-static int explain(struct pl_survey *survey, const struct pl_selection *selection, size_t max_spans)
+static int explain(struct pl_survey *survey, struct explanation *explanation, size_t max_spans)
 {
+	const struct pl_selection *selection = &explanation->selection;
 	g_autoptr(GPtrArray) findings = g_ptr_array_new();
 	int error;
 
@@ -47,6 +48,9 @@ static int explain(struct pl_survey *survey, const struct pl_selection *selectio
 	error = pl_findings_trace_waits(survey, findings);
 	error = error ?: probe_findings(survey, findings, max_spans);
 	error = error ?: probe_guessed_threads(survey, findings, max_spans);
+	error = error ?:
+			pl_findings_add_levels(survey, selection,
+					       &explanation->result.levels_omitted);
 	for (size_t i = 0; i < findings->len && !error; i++) {
 		pl_finding_conclude(findings->pdata[i]);
 		if (max_spans)
@@ -80,7 +84,7 @@ int perfloom_explanation_create(const struct perfloom_report *report,
 	explanation = g_new0(struct explanation, 1);
 	selection = &explanation->selection;
 	error = pl_findings_select(pl_report_of(report), &options, selection);
-	error = error ?: explain(&pl_report_of(report)->survey, selection, options.max_spans);
+	error = error ?: explain(&pl_report_of(report)->survey, explanation, options.max_spans);
 	if (error) {
 		perfloom_explanation_free(&explanation->result);
 		return error;

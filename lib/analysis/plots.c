@@ -5,7 +5,6 @@
 
 #include "analysis/explain.h"
 #include "analysis/pool.h"
-#include "ring/clock.h"
 
 #define MAX_PLOTS 8
 #define MAX_POINTS 200
@@ -22,23 +21,30 @@ struct plotter {
 	size_t count;
 };
 
-/* The plot's index, or MAX_PLOTS if there is no room for it. */
-static size_t find_plot(struct plotter *plotter, const char *name, const char *unit,
-			const char *unit_suffix)
+/* The plot's index, or MAX_PLOTS if there is none. */
+static size_t find_plot(const struct plotter *plotter, const char *name)
+{
+	for (size_t index = 0; index < plotter->count; index++) {
+		if (!strcmp(plotter->plots[index].name, name))
+			return index;
+	}
+	return MAX_PLOTS;
+}
+
+/* The same, with a new plot if there is none and there is room. */
+static size_t get_plot(struct plotter *plotter, const char *name, const char *unit)
 {
 	GPtrArray *pool = plotter->finding->pool;
-	size_t index = 0;
+	size_t index = find_plot(plotter, name);
 
-	while (index < plotter->count && strcmp(plotter->plots[index].name, name))
-		index++;
-	if (index < plotter->count || index == MAX_PLOTS)
+	if (index < MAX_PLOTS || plotter->count == MAX_PLOTS)
 		return index;
-	plotter->count++;
+	index = plotter->count++;
 	plotter->series[index].points = pl_pool_alloc(pool, struct perfloom_plot_point, MAX_POINTS);
 	plotter->series[index].last_total.value = NAN;
 	plotter->plots[index] = (struct perfloom_plot){
 		.name = pl_pool_text(pool, name),
-		.unit = pl_pool_take(pool, g_strconcat(unit, unit_suffix, NULL)),
+		.unit = pl_pool_text(pool, unit),
 		.points = plotter->series[index].points,
 	};
 	return index;
@@ -77,8 +83,7 @@ static bool is_past(const struct plotter *plotter, uint64_t time_ns)
 
 static double rate_since(struct perfloom_plot_point *last, struct perfloom_plot_point total)
 {
-	double rate = (total.value - last->value) * PL_NS_PER_S /
-		      (double)(total.time_ns - last->time_ns);
+	double rate = pl_rate_between(*last, total);
 
 	*last = total;
 	return rate;
@@ -97,9 +102,7 @@ static int add_counters(const struct perfloom_batch *batch, void *data)
 			return 1;
 		if (entries[i].quality > PERFLOOM_QUALITY_SCALED)
 			continue;
-		index = find_plot(plotter, batch->strings[entries[i].name].text,
-				  batch->strings[entries[i].unit].text,
-				  entries[i].cumulative ? "/s" : "");
+		index = find_plot(plotter, batch->strings[entries[i].name].text);
 		if (index == MAX_PLOTS)
 			continue;
 		if (entries[i].cumulative)
@@ -120,7 +123,7 @@ static int add_values(const struct perfloom_batch *batch, void *data)
 
 		if (is_past(plotter, point.time_ns))
 			return 1;
-		index = find_plot(plotter, batch->strings[entries[i].name].text, "", "");
+		index = get_plot(plotter, batch->strings[entries[i].name].text, "");
 		if (index < MAX_PLOTS)
 			add_point(plotter, index, point);
 	}
@@ -136,6 +139,9 @@ int pl_finding_add_plots(const struct pl_survey *survey, struct pl_finding *find
 	uint64_t from = finding->instance->start_ns;
 	int error = pl_survey_scan(survey, PERFLOOM_BUILTIN_VALUES, from, add_values, &plotter);
 
+	/* Where there is no room for all, the oddest are drawn. */
+	for (size_t i = 0; i < finding->result.nr_levels; i++)
+		get_plot(&plotter, finding->result.levels[i].name, finding->result.levels[i].unit);
 	if (!error)
 		error = pl_survey_scan(survey, PERFLOOM_BUILTIN_COUNTERS, from, add_counters,
 				       &plotter);

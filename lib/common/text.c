@@ -9,6 +9,11 @@ char *pl_text_valid(const char *text, ssize_t length)
 	return g_utf8_make_valid(text, length);
 }
 
+char *pl_text_valid_line(const char *text, ssize_t length)
+{
+	return g_strdelimit(pl_text_valid(text, length), "\n", ' ');
+}
+
 bool pl_text_matches(const char *pattern, const char *text)
 {
 	g_autofree char *valid_pattern = pl_text_valid(pattern, -1);

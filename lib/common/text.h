@@ -14,6 +14,8 @@
 
 /* Valid UTF-8: NULs and invalid bytes become U+FFFD. */
 char *pl_text_valid(const char *text, ssize_t length);
+/* The same, with spaces for its newlines. */
+char *pl_text_valid_line(const char *text, ssize_t length);
 /* Whether all of @text fits @pattern, in which * and ? are wildcards. */
 bool pl_text_matches(const char *pattern, const char *text);
 

@@ -62,6 +62,21 @@ struct pl_unit_text pl_format_count(uint64_t count)
 	return result;
 }
 
+char *pl_format_amount(double amount, const char *unit)
+{
+	const char *rate = g_str_has_suffix(unit, "/s") ? "/s" : "";
+	g_autofree char *base = g_strndup(unit, strlen(unit) - strlen(rate));
+	bool fits = amount >= 0 && amount < 0x1p64;
+
+	if (fits && !strcmp(base, "ns"))
+		return g_strconcat(duration_text(amount), rate, NULL);
+	if (fits && !strcmp(base, "B"))
+		return g_strconcat(size_text(amount), rate, NULL);
+	if (fits && !*base && amount >= 1000)
+		return g_strconcat(count_text(amount), rate, NULL);
+	return g_strdup_printf("%.2f%s%s", amount, *base && *base != '%' ? " " : "", unit);
+}
+
 bool pl_parse_realtime_offset(const char *text, int64_t *offset_ns)
 {
 	return text && g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, offset_ns, NULL);

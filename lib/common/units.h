@@ -20,6 +20,8 @@ struct pl_unit_text {
 struct pl_unit_text pl_format_duration(uint64_t ns);
 struct pl_unit_text pl_format_size(uint64_t bytes);
 struct pl_unit_text pl_format_count(uint64_t count);
+/* A counter's figure in its @unit, which may be a rate such as "B/s". The caller frees it. */
+char *pl_format_amount(double amount, const char *unit);
 /* The value of a trace's "realtime_offset_ns", which may be NULL. False if it is no number. */
 bool pl_parse_realtime_offset(const char *text, int64_t *offset_ns);
 /* By a trace's "realtime_offset_ns". NULL if that is NULL, and else the caller frees it. */

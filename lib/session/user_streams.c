@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <inttypes.h>
 
+#include "common/text.h"
 #include "schema/schema.h"
 #include "session/fragments.h"
 #include "session/user_streams.h"
@@ -166,7 +167,7 @@ void pl_user_streams_list_omissions(const struct pl_user_streams *streams, GStri
 
 		if (!stream->misfits)
 			continue;
-		name = g_strdelimit(g_strdup(stream->schema->name), "\n", ' ');
+		name = pl_text_valid_line(stream->schema->name, -1);
 		g_string_append_printf(text,
 				       "entries of %s with a wrong size, a string that they lacked "
 				       "or a cycle that ran backwards (%" PRIu64 ")\n",

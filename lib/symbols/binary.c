@@ -135,7 +135,7 @@ static char *locate(const struct pl_mapped_file *file, struct stat *status)
 static char *make_label(const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	g_autofree char *valid = g_strdelimit(pl_text_valid(name, -1), "\n", ' ');
+	g_autofree char *valid = pl_text_valid_line(name, -1);
 
 	if (!*path)
 		return g_strdup("[anonymous]");
@@ -228,7 +228,7 @@ uint64_t pl_binary_serial(const struct pl_binary *binary)
 static void describe(const struct pl_binary *binary)
 {
 	GHashTable *descriptions = binary->binaries->descriptions;
-	g_autofree char *path = g_strdelimit(pl_text_valid(binary->path, -1), "\n", ' ');
+	g_autofree char *path = pl_text_valid_line(binary->path, -1);
 
 	if (g_hash_table_size(descriptions) < MOST_DESCRIBED)
 		g_hash_table_add(descriptions,

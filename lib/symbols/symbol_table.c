@@ -94,9 +94,10 @@ static void sort(struct pl_symbol_table *table)
 
 const char *pl_symbol_table_intern(struct pl_symbol_table *table, const char *name)
 {
-	g_autofree char *copy = pl_text_valid(name, (ssize_t)strnlen(name, PL_SYMBOL_NAME_MAX));
+	g_autofree char *copy = pl_text_valid_line(name,
+						   (ssize_t)strnlen(name, PL_SYMBOL_NAME_MAX));
 
-	return g_string_chunk_insert_const(table->names, g_strdelimit(copy, "\n", ' '));
+	return g_string_chunk_insert_const(table->names, copy);
 }
 
 /* Without parameters, as a reader of a stack wants it. */

@@ -66,6 +66,9 @@ static void check_findings(const struct perfloom_findings *findings)
 
 		check_states(&instance->states, instance->duration_ns);
 		FUZZ_CHECK(instance->self_ns <= instance->duration_ns);
+		for (size_t j = 1; j < finding->nr_levels; j++)
+			FUZZ_CHECK(finding->levels[j].stands_out <=
+				   finding->levels[j - 1].stands_out);
 		for (size_t j = 0; j < finding->nr_waits; j++) {
 			FUZZ_CHECK(finding->waits[j]->blocked_ns <= instance->duration_ns);
 			free(perfloom_wait_describe(finding->waits[j]));

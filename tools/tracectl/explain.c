@@ -251,6 +251,19 @@ static void print_functions(const struct perfloom_finding *finding)
 	print_items("ran in", line);
 }
 
+static void print_levels(const struct perfloom_finding *finding)
+{
+	for (size_t i = 0; i < MIN(finding->nr_levels, SHOWN_PARTS); i++) {
+		const struct perfloom_level *level = &finding->levels[i];
+		g_autofree char *mean = pl_format_amount(level->mean, level->unit);
+		g_autofree char *usual = pl_format_amount(level->usual, level->unit);
+
+		if (level->stands_out)
+			print_line(stdout, INDENT "stands out: %s %s (usually %s)", level->name,
+				   mean, usual);
+	}
+}
+
 static void print_finding(struct page *page, const struct perfloom_finding *finding)
 {
 	const struct perfloom_instance_counter *odd = finding->odd_counter;
@@ -265,6 +278,7 @@ static void print_finding(struct page *page, const struct perfloom_finding *find
 	if (odd)
 		print_line(stdout, INDENT "stands out: %s %s (p50 %s)", odd->name,
 			   count_text(odd->value), count_text(odd->p50));
+	print_levels(finding);
 	print_functions(finding);
 }
 
@@ -312,6 +326,9 @@ static int explain(const struct perfloom_report *report, const char *region)
 	if (perfloom_explanation_create(report, &options, &explanation))
 		return fail_library();
 	progress_clear();
+	if (explanation->levels_omitted)
+		warning("only %d polled counters are compared, for the first %d instances of a list",
+			PERFLOOM_MAX_LEVELS, PERFLOOM_MAX_LEVELLED);
 	if (json)
 		print_explanation_json(report, explanation);
 	else

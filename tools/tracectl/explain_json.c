@@ -117,6 +117,20 @@ static void add_counters(struct json_object *list, const struct perfloom_instanc
 	}
 }
 
+static void add_levels(struct json_object *list, const struct perfloom_finding *finding)
+{
+	for (size_t i = 0; i < finding->nr_levels; i++) {
+		const struct perfloom_level *level = &finding->levels[i];
+		struct json_object *item = pl_json_object(list, NULL);
+
+		pl_json_text(item, "name", level->name);
+		pl_json_text(item, "unit", level->unit);
+		pl_json_double(item, "mean", level->mean);
+		pl_json_double(item, "usual", level->usual);
+		pl_json_bool(item, "stands_out", level->stands_out);
+	}
+}
+
 static void fill_finding(struct json_object *object, const void *item)
 {
 	const struct perfloom_finding *finding = item;
@@ -143,6 +157,7 @@ static void fill_finding(struct json_object *object, const void *item)
 	add_counters(pl_json_array(object, "counters"), instance);
 	pl_json_text(object, "odd_counter",
 		     finding->odd_counter ? finding->odd_counter->name : NULL);
+	add_levels(pl_json_array(object, "levels"), finding);
 	if (instance->omitted)
 		pl_json_uint(object, "omitted", instance->omitted);
 }

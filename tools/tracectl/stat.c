@@ -109,15 +109,6 @@ static void print_as_json(const struct report *report, bool interval)
 	json_object_put(root);
 }
 
-static char *amount_text(double amount, const char *unit)
-{
-	if (!strcmp(unit, "ns"))
-		return g_strdup(duration_text(amount));
-	if (!strcmp(unit, "B"))
-		return g_strdup(size_text(amount));
-	return g_strdup_printf("%.2f%s%s", amount, *unit && *unit != '%' ? " " : "", unit);
-}
-
 static char *value_text(const struct figure *figure)
 {
 	const struct perfloom_counter_value *value = &figure->value;
@@ -126,7 +117,7 @@ static char *value_text(const struct figure *figure)
 		return g_strdelimit(g_strdup(perfloom_quality_name(value->quality)), "_", ' ');
 	if (is_whole(figure) && !*figure->info.unit)
 		return g_strdup(count_text(value->count));
-	return amount_text(is_level(figure) ? value->mean : value->value, figure->info.unit);
+	return pl_format_amount(is_level(figure) ? value->mean : value->value, figure->info.unit);
 }
 
 static double value_named(const struct report *report, const char *name, const char *modifiers)
@@ -169,7 +160,7 @@ static char *notes_text(const struct report *report, const struct figure *figure
 	size_t count = ratio ? 1 : 0;
 
 	if (is_level(figure) && !isnan(value->peak)) {
-		g_autofree char *peak = amount_text(value->peak, figure->info.unit);
+		g_autofree char *peak = pl_format_amount(value->peak, figure->info.unit);
 
 		notes[count++] = g_strdup_printf("mean; peak %s", peak);
 	} else if (value->reason) {

@@ -158,6 +158,19 @@ static void add_shares(const struct pl_html_data *data, struct json_object *fact
 		pl_html_fact(data, facts, label, "%s", text->str);
 }
 
+static void add_levels(const struct pl_html_data *data, struct json_object *facts,
+		       const struct perfloom_finding *finding)
+{
+	for (size_t i = 0; i < pl_html_few(data, finding->nr_levels); i++) {
+		const struct perfloom_level *level = &finding->levels[i];
+		g_autofree char *mean = pl_format_amount(level->mean, level->unit);
+		g_autofree char *usual = pl_format_amount(level->usual, level->unit);
+
+		if (level->stands_out)
+			pl_html_fact(data, facts, level->name, "%s (usually %s)", mean, usual);
+	}
+}
+
 static void add_causes(const struct pl_html_data *data, struct json_object *facts,
 		       const struct perfloom_finding *finding)
 {
@@ -192,6 +205,7 @@ static void add_finding(struct pl_html_data *data, struct json_object *item,
 	for (size_t i = 0; i < pl_html_few(data, instance->nr_counters); i++)
 		pl_html_counter_fact(data, facts, instance->counters[i].name,
 				     instance->counters[i].value, instance->counters[i].p50);
+	add_levels(data, facts, finding);
 	pl_html_fact(data, facts, "began at", "%" PRIu64 ".%09" PRIu64 " s",
 		     instance->start_ns / PL_NS_PER_S, instance->start_ns % PL_NS_PER_S);
 	if (instance->signal)
