@@ -95,25 +95,45 @@ static struct pt_regs *user_registers(void)
 	return task_pt_regs(current);
 }
 
+struct user_frame {
+	unsigned long caller_frame;
+	unsigned long return_address;
+};
+
+/*
+ * Needs page faults off. Only copy_from_user_nofault() can tell that the CPU is between two address
+ * spaces, which cannot change during a sample. So it reads the first frame, and get_user(), which
+ * is several times cheaper, the others.
+ */
+static bool read_frame(struct user_frame *frame, const struct user_frame __user *from, bool first)
+{
+	if (first)
+		return !copy_from_user_nofault(frame, from, sizeof(*frame));
+	return !get_user(frame->caller_frame, &from->caller_frame) &&
+	       !get_user(frame->return_address, &from->return_address);
+}
+
 static unsigned int follow_frame_pointers(struct pt_regs *regs, u64 *addresses, unsigned int room)
 {
+	struct user_frame frame = { .caller_frame = frame_pointer(regs) };
 	unsigned long lowest = user_stack_pointer(regs);
-	struct {
-		unsigned long caller_frame;
-		unsigned long return_address;
-	} frame = { .caller_frame = frame_pointer(regs) };
 	unsigned int depth = 0;
 
 	addresses[depth++] = instruction_pointer(regs);
-	while (is_native(regs) && depth < room) {
+	if (!is_native(regs))
+		return depth;
+
+	pagefault_disable();
+	while (depth < room) {
 		unsigned long at = frame.caller_frame;
 
 		if (at < lowest || !IS_ALIGNED(at, sizeof(long)) ||
-		    copy_from_user_nofault(&frame, (const void __user *)at, sizeof(frame)))
+		    !read_frame(&frame, (const struct user_frame __user *)at, depth == 1))
 			break;
 		addresses[depth++] = frame.return_address;
 		lowest = at + sizeof(frame);
 	}
+	pagefault_enable();
 	return depth;
 }
 
