@@ -71,8 +71,10 @@ static struct pl_account *find_account(kuid_t user)
 	return NULL;
 }
 
-static int check_limits(kuid_t user, u64 used, u64 bytes)
+/* @account is that of @user, or NULL if nothing is charged to them. */
+static int check_limits(kuid_t user, const struct pl_account *account, u64 bytes)
 {
+	u64 used = account ? account->bytes : 0;
 	u64 machine_limit = (u64)(totalram_pages() / 100) * PAGE_SIZE *
 			    min(READ_ONCE(memory_percent), 100U);
 	u64 user_limit = (u64)READ_ONCE(user_memory_mb) * SZ_1M;
@@ -89,7 +91,7 @@ static int check_limits(kuid_t user, u64 used, u64 bytes)
 static int charge_locked(struct pl_charge *charge, kuid_t user, u64 bytes)
 {
 	struct pl_account *account = find_account(user);
-	int err = check_limits(user, account ? account->bytes : 0, bytes);
+	int err = check_limits(user, account, bytes);
 
 	if (err)
 		return err;
@@ -120,12 +122,10 @@ int pl_charge(struct pl_charge *charge, kuid_t user, u64 bytes)
 
 bool pl_quota_has_room(kuid_t user, u64 bytes)
 {
-	const struct pl_account *account;
 	int err;
 
 	mutex_lock(&accounts_lock);
-	account = find_account(user);
-	err = check_limits(user, account ? account->bytes : 0, bytes);
+	err = check_limits(user, find_account(user), bytes);
 	mutex_unlock(&accounts_lock);
 	return !err;
 }
