@@ -69,10 +69,9 @@ _Atomic uint64_t *scenario_counters(void)
 	return counters;
 }
 
-/* In the debug guest, a writer of low priority can take minutes to start beside busy recorders. */
 void scenario_await(unsigned int counter, uint64_t value)
 {
-	gint64 deadline = g_get_monotonic_time() + 8 * G_TIME_SPAN_MINUTE;
+	gint64 deadline = g_get_monotonic_time() + 5 * G_TIME_SPAN_MINUTE;
 
 	while (counters[counter] < value) {
 		REQUIRE(g_get_monotonic_time() < deadline);

@@ -17,6 +17,7 @@
 #include "shell.h"
 
 #define WRITERS 2
+#define RECORDERS 2
 #define SMALL (64 << 10)
 #define HOUR 3600
 #define KERNEL_SLACK_KB 1024
@@ -48,11 +49,17 @@ static void let_other_cpus_run(void)
 #endif
 }
 
+/* Writers and recorders alike, or the busy ones of one kind would starve the other. */
+static void give_way_to_the_test(void)
+{
+	REQUIRE(!setpriority(PRIO_PROCESS, 0, 19));
+}
+
 static void write_regions(unsigned int progress)
 {
 	_Atomic uint64_t *counters = scenario_counters();
 
-	REQUIRE(!setpriority(PRIO_PROCESS, 0, 19));
+	give_way_to_the_test();
 	while (!counters[FINISH]) {
 		PERFLOOM_SCOPE("busy");
 		if (++counters[progress] % 16 == 0)
@@ -85,6 +92,7 @@ static pid_t spawn(char **command)
 
 	if (!pid) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		give_way_to_the_test();
 		execvp(command[0], command);
 		_exit(127);
 	}
@@ -324,33 +332,66 @@ static void kill_and_reap(pid_t pid)
 	REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
+static bool has_mapped_rings(pid_t recorder)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", recorder);
+	g_autofree char *maps = NULL;
+
+	REQUIRE(g_file_get_contents(path, &maps, NULL, NULL));
+	return strstr(maps, "[perfloom]");
+}
+
+/* Returns how many microseconds that took. */
+static gint64 start_recorders(pid_t recorders[RECORDERS])
+{
+	gint64 began = g_get_monotonic_time();
+
+	for (unsigned int i = 0; i < RECORDERS; i++)
+		recorders[i] = spawn_recorder(i);
+	for (unsigned int i = 0; i < RECORDERS; i++) {
+		while (!has_mapped_rings(recorders[i])) {
+			REQUIRE(!waitpid(recorders[i], NULL, WNOHANG));
+			usleep(50000);
+		}
+	}
+	return g_get_monotonic_time() - began;
+}
+
 TEST_F_TIMEOUT(busy, writers_and_recorders_are_killed, HOUR)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	pid_t recorders[2];
+	unsigned int killed_starting = 0, killed_recording = 0;
+	pid_t recorders[RECORDERS];
+	gint64 startup_us;
 
 	shell_enter_scratch();
 	ASSERT_EQ(0, close(raw_create("survivor", PERFLOOM_SESSION_SYSTEM)));
 	raw_close_devices();
-	for (size_t i = 0; i < G_N_ELEMENTS(recorders); i++)
-		recorders[i] = spawn_recorder(i);
+	startup_us = start_recorders(recorders);
 
+	/* A recorder lives for four rounds on average, so about half get as far as recording. */
 	for (unsigned int round = rounds(200); round; round--) {
 		unsigned int victim = g_rand_int(random) % 2;
 
-		usleep(g_rand_int(random) % 100000);
+		g_usleep(g_rand_int(random) % (startup_us / 2 + 1));
 		if (g_rand_boolean(random)) {
 			kill_and_reap(self->writers[victim]);
 			self->writers[victim] = spawn_writer(victim);
 		} else {
+			if (has_mapped_rings(recorders[victim]))
+				killed_recording++;
+			else
+				killed_starting++;
 			kill_and_reap(recorders[victim]);
 			recorders[victim] = spawn_recorder(victim);
 		}
 		if (round % 4 == 0)
 			await_progress();
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(recorders); i++)
+	for (unsigned int i = 0; i < RECORDERS; i++)
 		kill_and_reap(recorders[i]);
+	TH_LOG("recorders killed: %u starting, %u recording", killed_starting, killed_recording);
+	EXPECT_LT(0, killed_recording);
 
 	await_progress();
 	EXPECT_EQ(0, shell("tracectl snapshot survivor -o last.loom")->status);
