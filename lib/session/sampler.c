@@ -170,6 +170,17 @@ static void append_frame(GString *text, const char *name)
 	pl_text_append(text, name, strlen(name));
 }
 
+/*
+ * A wrapper from another file that calls the function of the same name, as a shim does. In one file,
+ * equal names are one pointer.
+ */
+static bool is_interposed(const struct pl_call_stack *stack, unsigned int index)
+{
+	const char *const *function = &stack->functions[index];
+
+	return index && function[0] != function[-1] && !strcmp(function[0], function[-1]);
+}
+
 static void describe(struct pl_sampler *sampler, const struct pl_raw_sample *sample, GString *text)
 {
 	struct pl_call_stack *user = &sampler->user, *kernel = &sampler->kernel;
@@ -183,8 +194,10 @@ static void describe(struct pl_sampler *sampler, const struct pl_raw_sample *sam
 	g_string_truncate(text, 0);
 	if (user->truncated)
 		append_frame(text, TRUNCATED_FRAME);
-	for (unsigned int i = user->depth; i-- > 0;)
-		append_frame(text, user->functions[i]);
+	for (unsigned int i = user->depth; i-- > 0;) {
+		if (!is_interposed(user, i))
+			append_frame(text, user->functions[i]);
+	}
 	for (unsigned int i = kernel->depth; i-- > 0;) {
 		append_frame(text, kernel->functions[i] ?: KERNEL_FRAME);
 		if (kernel->functions[i])

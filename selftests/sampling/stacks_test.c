@@ -102,8 +102,9 @@ TEST_F(sampling, late_libraries_signals_forks_and_threads_are_followed)
 	EXPECT_LE(ENOUGH, RUNNING("*;worker;inner;*"));
 	EXPECT_EQ(0, RUNNING("*[truncated]*;worker;inner;"));
 	/* Through the vDSO. That of arm64 has no unwind tables, which hides its direct caller. */
-	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;clocks;clock_gettime;?*") +
+	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;clocks;clock_gettime;*") +
 				  RUNNING(";_start;*;main;clocks;__kernel_clock_gettime;"));
+	EXPECT_EQ(0, RUNNING("*[truncated];clock_gettime;") + RUNNING("*[truncated];[vdso]*"));
 }
 
 TEST_F(sampling, processes_that_are_long_gone_have_names)

@@ -32,6 +32,18 @@ TEST_F(shims, waits_and_io_become_regions_and_a_free_lock_does_not)
 		      "read()fd result=1 ");
 }
 
+TEST_F(shims, a_wrapped_call_is_once_in_a_stack)
+{
+	EXPECT_PRINTS("cc -O2" SUBJECT("waits.c") "-o waits", "");
+	ASSERT_EQ(0, shell(RECORD "--wrap io --sample 100 ./waits")->status);
+	if (shell("tracectl dump trace.loom --stream samples | grep -q blocking")->status)
+		SKIP(return, "perf shows this user no switches");
+	EXPECT_PRINTS("tracectl explain trace.loom read --json | "
+		      "jq -j '.instances[0] | (.woken_by + .other_waits)[0].stack | "
+		      "map(select(. == \"read\")) | length'",
+		      "1");
+}
+
 TEST_F(shims, a_command_that_gives_no_region_is_explained)
 {
 	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap pthread true")->err, "or is static"));
