@@ -39,7 +39,10 @@ struct perfloom_trigger_options {
 
 /* Opens a named session without becoming its reader: to snapshot it, add to it or stop it. */
 PERFLOOM_API int perfloom_session_observe(const char *name, struct perfloom_session **session);
-/* Covers this process, and replaces it by a command from PATH. Only for a named session. */
+/*
+ * Covers this process, and replaces it by a command from PATH. Only for a named session. After a
+ * failure the process may still be covered, and have the shims' variables in its environment.
+ */
 PERFLOOM_API int perfloom_session_exec(struct perfloom_session *session, char *const argv[]);
 
 struct perfloom_snapshot_options {

@@ -26,7 +26,10 @@ struct perfloom_instrument_options {
 	uint32_t shims; /* PERFLOOM_SHIM_* */
 };
 
-/* Once, before perfloom_session_launch(). Names and filters apply to what the session drains. */
+/*
+ * Once, before perfloom_session_launch() or perfloom_session_exec(). Names and filters apply to what
+ * the session drains, so perfloom_session_exec() refuses functions and filters.
+ */
 PERFLOOM_API int perfloom_session_instrument(struct perfloom_session *session,
 					     const struct perfloom_instrument_options *options);
 

@@ -266,7 +266,8 @@ int perfloom_session_exec(struct perfloom_session *session, char *const argv[])
 		return pl_error(-EINVAL, "only a named session outlives the process that made it");
 	if (!argv || !argv[0])
 		return pl_error(-EINVAL, "there is no command to run");
-	err = session->backend->cover(session, getpid(), true);
+	err = pl_instrument_set_variables(session->instrument) ?:
+		      session->backend->cover(session, getpid(), true);
 	if (err)
 		return err;
 

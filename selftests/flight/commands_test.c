@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* start, snapshot, stop, watch, list, monitor and top, as a user types them. */
+#include <sys/timerfd.h>
+
 #include "flight.h"
 
 #define START "tracectl start -q --buffer 64K "
@@ -126,8 +128,26 @@ TEST_F(flight, start_can_join_and_leaves_nothing_after_a_failure)
 		     "tracectl: session j is a flight recorder: take a snapshot of it\n");
 }
 
+SCENARIO(slow_read)
+{
+	const struct itimerspec soon = { .it_value.tv_nsec = 300000000 };
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	uint64_t count;
+
+	REQUIRE(!timerfd_settime(timer, 0, &soon, NULL) && read(timer, &count, sizeof(count)) > 0);
+}
+
+TEST_F(flight, a_wrapped_call_sets_off_a_trigger)
+{
+	prepare_shell();
+	ASSERT_EQ(0, shell(START "io --wrap io --slow read=100ms -- $RUN slow_read")->status);
+	EXPECT_MATCH("*read took *", shell("tracectl watch io --count 1 -o kept")->err);
+	EXPECT_MATCH("read, *timer*result=8*", shell("tracectl explain kept/* read")->out);
+}
+
 TEST_F(flight, bad_usage_is_named)
 {
+	EXPECT_MATCH("*--wrap needs a command*", shell(START "u --wrap io")->err);
 	EXPECT_MATCH("*'frame=soon' is not a time limit*", shell(START "u --slow frame=soon")->err);
 	EXPECT_MATCH("*'SEGFAULT' is not a signal*", shell(START "u --signals 9,SEGFAULT")->err);
 	EXPECT_MATCH("*a session's name has 1 to 63*", shell(START "u:v")->err);

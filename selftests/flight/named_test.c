@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Long-lived sessions: attaching, carrying on, running side by side, and evicting domains. */
 
+#include <perfloom/instrument.h>
+
 #include "flight.h"
 
 #define BURST 2000
@@ -30,6 +32,18 @@ static void await_rounds(void)
 static bool maps_a_domain(pid_t pid)
 {
 	return !shell("grep -q 'perfloom (deleted)' /proc/%d/maps", pid)->status;
+}
+
+TEST_F(flight, shims_that_need_a_recorder_are_refused_to_a_command_that_has_none)
+{
+	PERFLOOM_OPTIONS(perfloom_instrument_options, options, .shims = PERFLOOM_SHIM_FUNCTIONS,
+			 .shim_folder = "/build/lib/perfloom");
+	struct perfloom_session *session = start(FLIGHT_WITH(.name = "shims"));
+
+	must(perfloom_session_instrument(session, &options));
+	EXPECT_EQ(-EINVAL, perfloom_session_exec(session, (char *[]){ "false", NULL }));
+	EXPECT_EQ(NULL, getenv("LD_PRELOAD"));
+	perfloom_session_close(session);
 }
 
 TEST_F(flight, a_running_program_is_picked_up_and_let_go_again_and_again)

@@ -207,6 +207,7 @@ static const struct command_option options[] = {
 	  .preset = "trace.loom", .given = &output_given },
 	SESSION_OPTIONS,
 	SHIM_OPTIONS,
+	RECORDER_SHIM_OPTIONS,
 	{ "session", 0,
 	  "carry on with this named session, or start it; it lives until \"tracectl stop\"",
 	  TAKES_TEXT("NAME", &session_choices.options.name) },

@@ -40,7 +40,9 @@ int shims_check_usage(bool has_command)
 	if (!chosen->functions && !chosen->wrapped && chosen->min_duration_ns)
 		return usage_error("--min-duration needs --functions or --wrap");
 	if (shims && !has_command)
-		return usage_error("--functions, --wrap and --annotations need a command to run");
+		return usage_error("--%s needs a command to run", chosen->functions ? "functions" :
+								  chosen->wrapped   ? "wrap" :
+										      "annotations");
 	return EXIT_SUCCESS;
 }
 

@@ -24,7 +24,10 @@ extern struct shim_choices shim_choices;
 	{ "wrap", 0, "make regions of lock waits, or of reads, writes and syncs", \
 	  TAKES_LIST("pthread,io", &shim_choices.wrapped) }, \
 	{ "annotations", 0, "make regions of NVTX, ROCTx and Omnitrace calls", \
-	  SETS_FLAG(&shim_choices.annotations) }, \
+	  SETS_FLAG(&shim_choices.annotations) }
+
+/* These need a recorder, which names the functions and filters the regions. */
+#define RECORDER_SHIM_OPTIONS \
 	{ "functions", 0, "make regions of functions built with -finstrument-functions", \
 	  SETS_FLAG(&shim_choices.functions) }, \
 	{ "only", 0, "keep only the functions that match; * and ? are wild", \

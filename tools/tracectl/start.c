@@ -7,6 +7,7 @@
 
 #include "common/launch.h"
 #include "session_options.h"
+#include "shim_options.h"
 #include "tracectl.h"
 #include "trigger_options.h"
 
@@ -52,9 +53,12 @@ static void announce(const char *name, bool created)
 
 static int become_command(struct perfloom_session *session, char **command, bool created)
 {
-	int err = perfloom_session_exec(session, command);
+	int err = 0;
 
-	fail_library();
+	if (!shims_apply(session)) {
+		err = perfloom_session_exec(session, command);
+		fail_library();
+	}
 	if (created)
 		perfloom_session_stop(session);
 	if (err == -ENOENT)
@@ -67,7 +71,7 @@ static int run(int count, char **operands)
 	struct perfloom_trigger_options triggers;
 	struct perfloom_session *session;
 	g_autoptr(GArray) limits = NULL;
-	int status = trigger_options_parse(&triggers, &limits);
+	int status = trigger_options_parse(&triggers, &limits) ?: shims_check_usage(count > 1);
 	bool created = true;
 
 	if (status)
@@ -97,6 +101,7 @@ static int run(int count, char **operands)
 static const struct command_option options[] = {
 	SESSION_OPTIONS,
 	TRIGGER_OPTIONS,
+	SHIM_OPTIONS,
 	{ "on-full", 0, "drop and wait keep records for \"tracectl record --session\"",
 	  TAKES_CHOICE("drop|wait|overwrite", &on_full), .preset = "overwrite" },
 	{ "join", 0, "if the session runs already, add the processes to it as it is",
@@ -114,6 +119,7 @@ static struct command start = {
 		"a command, tracectl becomes that command. With nothing to record, it covers the\n"
 		"whole system if it has CAP_PERFMON, and else the shell that ran it.",
 	.examples = "tracectl start shop --slow request=50ms -- ./server\n"
+		    "tracectl start db --wrap io --slow fdatasync=20ms -- ./database\n"
 		    "tracectl start game -p 4242 --buffer 2M\n"
 		    "sudo tracectl start machine -a",
 	.options = options,
