@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reads any bytes as a .loom file, as they are and with their checksums mended. */
+/* Reads any bytes as a .loom file, most of them with their checksums mended. */
 #include <perfloom/edit.h>
+#include <xxhash.h>
 
 #include "fuzz.h"
 #include "loom.h"
@@ -77,7 +78,7 @@ static void edit(struct perfloom_trace *trace)
 	perfloom_trace_close(pair[1]);
 }
 
-static void read_all(const uint8_t *data, size_t size)
+static void read_all(const uint8_t *data, size_t size, bool edits)
 {
 	struct perfloom_stream *stream;
 	struct perfloom_trace *trace;
@@ -87,20 +88,22 @@ static void read_all(const uint8_t *data, size_t size)
 		return;
 	for (size_t i = 0; budget > 0 && (stream = perfloom_trace_stream(trace, i)); i++)
 		budget = walk(stream, budget);
-	if (budget > 0)
+	if (budget > 0 && edits)
 		edit(trace);
 	perfloom_trace_verify(trace);
 	perfloom_trace_damage(trace);
 	perfloom_trace_close(trace);
 }
 
+/* Editing takes several times as long as reading, so a hash picks the inputs that get it. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	uint64_t choice = XXH3_64bits(data, size);
 	g_autofree uint8_t *copy = g_memdup2(data, size);
 
-	read_all(data, size);
-	reseal(copy, size);
-	read_all(copy, size);
+	if (choice % 8)
+		reseal(copy, size);
+	read_all(copy, size, choice / 8 % 4 == 0);
 	return 0;
 }
 
