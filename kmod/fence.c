@@ -172,25 +172,12 @@ static struct pl_probe probes[] = {
 /* A kernel with no driver that shares buffers has no fences. */
 #define NR_PROBES (IS_ENABLED(CONFIG_DMA_SHARED_BUFFER) ? ARRAY_SIZE(probes) : 0)
 
-static DEFINE_MUTEX(users_lock);
-static unsigned int nr_users;
-
-int pl_fences_get(void)
+int pl_fences_watch(void)
 {
-	int err;
-
-	mutex_lock(&users_lock);
-	err = nr_users ? 0 : pl_probes_register(probes, NR_PROBES);
-	if (!err)
-		nr_users++;
-	mutex_unlock(&users_lock);
-	return err;
+	return pl_probes_register(probes, NR_PROBES);
 }
 
-void pl_fences_put(void)
+void pl_fences_unwatch(void)
 {
-	mutex_lock(&users_lock);
-	if (!--nr_users)
-		pl_probes_unregister(probes, NR_PROBES);
-	mutex_unlock(&users_lock);
+	pl_probes_unregister(probes, NR_PROBES);
 }

@@ -7,8 +7,7 @@
 
 int pl_fences_init(struct pl_session *session);
 void pl_fences_destroy(struct pl_session *session);
-/* The probes are registered while anyone holds them. Not under pl_lock. */
-int pl_fences_get(void);
-void pl_fences_put(void);
+int pl_fences_watch(void);
+void pl_fences_unwatch(void);
 
 #endif

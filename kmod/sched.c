@@ -253,25 +253,12 @@ static struct pl_probe probes[] = {
 	PL_PROBE(sched_waking, probe_waking),
 };
 
-static DEFINE_MUTEX(users_lock);
-static unsigned int nr_users;
-
-int pl_sched_get(void)
+int pl_sched_watch(void)
 {
-	int err;
-
-	mutex_lock(&users_lock);
-	err = nr_users ? 0 : pl_probes_register(probes, ARRAY_SIZE(probes));
-	if (!err)
-		nr_users++;
-	mutex_unlock(&users_lock);
-	return err;
+	return pl_probes_register(probes, ARRAY_SIZE(probes));
 }
 
-void pl_sched_put(void)
+void pl_sched_unwatch(void)
 {
-	mutex_lock(&users_lock);
-	if (!--nr_users)
-		pl_probes_unregister(probes, ARRAY_SIZE(probes));
-	mutex_unlock(&users_lock);
+	pl_probes_unregister(probes, ARRAY_SIZE(probes));
 }

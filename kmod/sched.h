@@ -3,8 +3,7 @@
 #ifndef PL_SCHED_H
 #define PL_SCHED_H
 
-/* The probes are registered while anyone holds them. Not under pl_lock. */
-int pl_sched_get(void);
-void pl_sched_put(void);
+int pl_sched_watch(void);
+void pl_sched_unwatch(void);
 
 #endif

@@ -32,6 +32,9 @@ LIST_HEAD(pl_sessions);
 
 static u64 last_id;
 
+static DEFINE_MUTEX(probes_lock);
+static unsigned int nr_probe_holders;
+
 static void free_session(struct kref *references)
 {
 	struct pl_session *session = container_of(references, struct pl_session, references);
@@ -109,22 +112,39 @@ static int check_room_for(const struct pl_session *session)
 	return !session->privileged && own >= READ_ONCE(max_user_sessions) ? -EUSERS : 0;
 }
 
-static int get_probes(void)
+static int register_probes(void)
 {
-	int err = pl_sched_get();
+	int err = pl_sched_watch();
 
 	if (err)
 		return err;
-	err = pl_fences_get();
+	err = pl_fences_watch();
 	if (err)
-		pl_sched_put();
+		pl_sched_unwatch();
+	return err;
+}
+
+/* The probes are registered while any session holds them. Not under pl_lock. */
+static int get_probes(void)
+{
+	int err;
+
+	mutex_lock(&probes_lock);
+	err = nr_probe_holders ? 0 : register_probes();
+	if (!err)
+		nr_probe_holders++;
+	mutex_unlock(&probes_lock);
 	return err;
 }
 
 static void put_probes(void)
 {
-	pl_fences_put();
-	pl_sched_put();
+	mutex_lock(&probes_lock);
+	if (!--nr_probe_holders) {
+		pl_fences_unwatch();
+		pl_sched_unwatch();
+	}
+	mutex_unlock(&probes_lock);
 }
 
 static int start_locked(struct pl_session *session)
