@@ -20,6 +20,19 @@
 static DEFINE_PER_CPU(u8, hardirq_cause);
 static DEFINE_PER_CPU(u8, softirq_cause);
 
+/*
+ * A zombie can be preempted, and come back when its id is another's: an exec swaps the ids of a
+ * thread and its leader. So it leaves as dead the first time, and has no id after that.
+ */
+static DEFINE_PER_CPU(bool, arrived_as_zombie);
+
+static __always_inline u32 current_tid(const struct pl_session *session)
+{
+	if (unlikely(READ_ONCE(current->exit_state)) && __this_cpu_read(arrived_as_zombie))
+		return PERFLOOM_TID_OUTSIDE;
+	return pl_scope_tid(session, current);
+}
+
 /* Needs interrupts off. */
 static __always_inline void record_pair(struct pl_session *session, u32 tag, u32 peer)
 {
@@ -37,11 +50,11 @@ static __always_inline void record_pair(struct pl_session *session, u32 tag, u32
 
 static u32 reason_for_leaving(bool preempt, struct task_struct *task, unsigned int state)
 {
+	if (READ_ONCE(task->exit_state))
+		return PERFLOOM_OFF_DEAD;
 	/* A pending signal keeps a task runnable after it asked to sleep. */
 	if (preempt || state == TASK_RUNNING || task_is_running(task))
 		return PERFLOOM_OFF_RUNNABLE;
-	if (state & TASK_DEAD)
-		return PERFLOOM_OFF_DEAD;
 	if (state & (__TASK_STOPPED | __TASK_TRACED))
 		return PERFLOOM_OFF_STOPPED;
 	if (task->in_iowait)
@@ -74,6 +87,7 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
 	u32 reason = reason_for_leaving(preempt, prev, prev_state);
+	bool to_zombie = READ_ONCE(next->exit_state);
 	struct pl_session *session;
 
 	pl_probe_enter();
@@ -93,8 +107,10 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 		if ((!has_prev && !has_next) || (session->flags & PERFLOOM_SESSION_NO_SCHEDULER))
 			continue;
 
-		from = has_prev ? pl_scope_tid(session, prev) : uncovered_tid(prev);
-		if (has_next)
+		from = has_prev ? current_tid(session) : uncovered_tid(prev);
+		if (unlikely(to_zombie))
+			to = PERFLOOM_TID_OUTSIDE;
+		else if (has_next)
 			to = pl_scope_tid(session, next);
 		else if (reason == PERFLOOM_OFF_RUNNABLE && next->pid)
 			to = introduce_bystander(session, next);
@@ -103,6 +119,7 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 		record_pair(session, PERFLOOM_TAG(PERFLOOM_REC_SWITCH, from),
 			    PERFLOOM_TAG(has_prev ? reason : PERFLOOM_OFF_RUNNABLE, to));
 	}
+	__this_cpu_write(arrived_as_zombie, to_zombie);
 	pl_probe_leave();
 }
 
@@ -123,6 +140,9 @@ static void probe_waking(void *unused, struct task_struct *task)
 	struct pl_session *session;
 	unsigned long flags;
 
+	if (unlikely(READ_ONCE(task->exit_state)))
+		return;
+
 	/* They are still on when the task to be woken is current, as it can be in a softirq. */
 	local_irq_save(flags);
 	pl_probe_enter();
@@ -136,7 +156,7 @@ static void probe_waking(void *unused, struct task_struct *task)
 		/* In an interrupt, current is a bystander. */
 		context = wake_context(task);
 		if ((context & PERFLOOM_BY_MASK) == PERFLOOM_BY_TASK)
-			waker = pl_scope_covers_current(session) ? pl_scope_tid(session, current) :
+			waker = pl_scope_covers_current(session) ? current_tid(session) :
 								   PERFLOOM_TID_OUTSIDE;
 		record_pair(session, PERFLOOM_TAG(PERFLOOM_REC_WAKING, pl_scope_tid(session, task)),
 			    PERFLOOM_TAG(context, waker));

@@ -214,8 +214,8 @@ void pl_stack_record(struct pl_session *session, const struct pl_kernel_stack *k
 	struct perfloom_record *record;
 	u32 stack_size = 0;
 
-	/* A task that has been reaped has no ids any more, and another CPU can do that just now. */
-	if (!pid || tid == PERFLOOM_TID_OUTSIDE)
+	/* A zombie's ids can be gone, or another's. */
+	if (READ_ONCE(current->exit_state))
 		return;
 	if ((kernel->flags & PERFLOOM_TAKEN_BLOCKING) && is_half_full(ring)) {
 		pl_stack_count_lost(session, 1);
