@@ -81,6 +81,10 @@ bool pl_scope_recheck_current(struct pl_session *session)
 	    (!current->mm || pl_task_is_dumpable(current)))
 		return true;
 
+	/* A zombie's bit can be a new task's already. */
+	if (READ_ONCE(current->exit_state))
+		return false;
+
 	/* Its present name is already none of the owner's business. */
 	if (test_and_clear_bit(current->pid, session->members)) {
 		description.tid = pl_scope_tid(session, current);
