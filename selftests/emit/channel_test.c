@@ -89,23 +89,36 @@ SCENARIO(counting)
 }
 
 static int check_numbers(const struct perfloom_schema *schema, const struct perfloom_batch *batch,
-			 void *data G_GNUC_UNUSED)
+			 void *data)
 {
+	uint32_t *writer = data;
+
+	*writer = *writer ?: batch->threads[0];
 	g_assert_true(schema->flags & PERFLOOM_STREAM_ORDERED);
 	for (size_t i = 0; i < batch->count; i++) {
 		g_assert_cmpuint(((const uint32_t *)batch->entries)[i], ==,
 				 batch->first_record + i);
-		g_assert_cmpuint(batch->threads[i], ==, PERFLOOM_THREAD_FIRST);
+		g_assert_cmpuint(batch->threads[i], ==, *writer);
 	}
 	return 0;
 }
 
 TEST(entries_arrive_singly_and_in_batches)
 {
+	uint32_t writer = 0;
+
 	scenario_counters();
-	auto_observer *seen = observe_batches("counting", LOSSLESS, check_numbers, NULL);
+	auto_observer *seen = observe_batches("counting", LOSSLESS, check_numbers, &writer);
 
 	EXPECT_EQ(NUMBERS, seen_records(seen, "numbers"));
+	/* It need not be the first thread: one that preempts it can be named earlier. */
+	for (uint32_t number = PERFLOOM_THREAD_FIRST; number <= writer; number++) {
+		const struct seen_thread *thread = g_hash_table_lookup(seen->threads,
+								       GUINT_TO_POINTER(number));
+
+		EXPECT_EQ(number == writer, thread->last.tid == (uint32_t)seen->pid);
+	}
+	EXPECT_LE(PERFLOOM_THREAD_FIRST, writer);
 }
 
 TEST(losses_are_counted_for_their_stream)
