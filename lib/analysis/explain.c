@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "analysis/explain.h"
+#include "analysis/pool.h"
 #include "common/error.h"
 #include "common/options.h"
 
@@ -9,6 +10,7 @@ struct explanation {
 	struct perfloom_explanation
 		result; /* first, so that a pointer to one is one to the other */
 	struct pl_selection selection;
+	GPtrArray *pool;
 };
 
 static int probe_findings(struct pl_survey *survey, GPtrArray *findings, size_t max_spans)
@@ -49,7 +51,7 @@ static int explain(struct pl_survey *survey, struct explanation *explanation, si
 	error = error ?: probe_findings(survey, findings, max_spans);
 	error = error ?: probe_guessed_threads(survey, findings, max_spans);
 	error = error ?:
-			pl_findings_add_levels(survey, selection,
+			pl_findings_add_levels(survey, selection, explanation->pool,
 					       &explanation->result.levels_omitted);
 	for (size_t i = 0; i < findings->len && !error; i++) {
 		pl_finding_conclude(findings->pdata[i]);
@@ -82,6 +84,7 @@ int perfloom_explanation_create(const struct perfloom_report *report,
 	options.top = options.top ?: DEFAULT_TOP;
 
 	explanation = g_new0(struct explanation, 1);
+	explanation->pool = pl_pool_new();
 	selection = &explanation->selection;
 	error = pl_findings_select(pl_report_of(report), &options, selection);
 	error = error ?: explain(&pl_report_of(report)->survey, explanation, options.max_spans);
@@ -105,5 +108,6 @@ void perfloom_explanation_free(struct perfloom_explanation *result)
 	g_ptr_array_unref(explanation->selection.slowest);
 	g_ptr_array_unref(explanation->selection.outliers);
 	g_ptr_array_unref(explanation->selection.unfinished);
+	g_ptr_array_unref(explanation->pool);
 	g_free(explanation);
 }

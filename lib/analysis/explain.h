@@ -39,9 +39,9 @@ void pl_finding_probe_timelines(struct pl_finding *finding, size_t max_spans, GP
 void pl_finding_probe_guessed_timeline(struct pl_finding *finding, size_t max_spans,
 				       GPtrArray *probes);
 
-/* levels.c. Sets @omitted if a limit left some out. */
+/* levels.c. Their texts go in @pool. Sets @omitted if a limit left some out. */
 int pl_findings_add_levels(const struct pl_survey *survey, const struct pl_selection *selection,
-			   bool *omitted);
+			   GPtrArray *pool, bool *omitted);
 /* A cumulative counter is shown as its rate for a second. */
 double pl_rate_between(struct perfloom_plot_point from, struct perfloom_plot_point to);
 

@@ -10,6 +10,7 @@
 #include "analysis/pool.h"
 #include "ring/clock.h"
 
+#define LONGEST_UNIT 64
 /* What a level needs to stand out. */
 #define LEAST_STEPS 10
 #define LEAST_DEVIATIONS 3
@@ -28,7 +29,8 @@ struct edge {
 };
 
 struct counter {
-	char *unit;
+	const char *name;
+	const char *unit;
 	struct perfloom_plot_point last; /* its value is NaN if it is not known */
 	uint64_t steps;
 	size_t next_edge;
@@ -40,6 +42,7 @@ struct gauge {
 	struct pl_names names; /* whose data are struct counter */
 	struct pl_batch_names in_batch;
 	GArray *edges;
+	GPtrArray *texts; /* which all findings share */
 };
 
 struct ranked_level {
@@ -94,14 +97,15 @@ static void add_reading(const GArray *edges, struct counter *counter,
 	counter->last = reading;
 }
 
-static struct counter *new_counter(const struct gauge *gauge, const struct perfloom_batch *batch,
-				   const struct perfloom_counter_entry *entry)
+static struct counter *new_counter(const struct gauge *gauge, const char *name, const char *unit,
+				   bool cumulative)
 {
 	struct counter *counter =
 		g_malloc0(sizeof(*counter) + gauge->edges->len / 2 * sizeof(struct sums));
 
-	counter->unit = g_strconcat(batch->strings[entry->unit].text, entry->cumulative ? "/s" : "",
-				    NULL);
+	counter->name = pl_pool_text(gauge->texts, name);
+	counter->unit = pl_pool_take(gauge->texts, g_strdup_printf("%.*s%s", LONGEST_UNIT, unit,
+								   cumulative ? "/s" : ""));
 	counter->last.value = NAN;
 	return counter;
 }
@@ -118,7 +122,9 @@ static int add_readings(const struct perfloom_batch *batch, void *data)
 		if (name->folded)
 			continue;
 		if (!name->data)
-			name->data = new_counter(gauge, batch, &entries[i]);
+			name->data = new_counter(gauge, name->text,
+						 batch->strings[entries[i].unit].text,
+						 entries[i].cumulative);
 		add_reading(gauge->edges, name->data, &entries[i], batch->times[i]);
 	}
 	return 0;
@@ -127,8 +133,9 @@ static int add_readings(const struct perfloom_batch *batch, void *data)
 static struct ranked_level compare_with_rest(const struct counter *counter,
 					     const struct sums *during)
 {
-	struct ranked_level ranked = { .level = { .mean = during->values / during->ns,
-						  .usual = NAN } };
+	struct ranked_level ranked = {
+		.level = { counter->name, counter->unit, during->values / during->ns, NAN },
+	};
 	struct perfloom_level *level = &ranked.level;
 	struct sums rest = counter->all;
 	double change, deviation, least;
@@ -161,15 +168,12 @@ static void list_levels(const struct gauge *gauge, struct pl_finding *finding, s
 	struct perfloom_level *levels;
 
 	for (size_t id = 0; id < gauge->names.all->len; id++) {
-		const struct pl_name *name = pl_names_at(&gauge->names, id);
-		const struct counter *counter = name->data;
+		const struct counter *counter = pl_names_at(&gauge->names, id)->data;
 		struct ranked_level ranked;
 
 		if (!counter || counter->during[index].ns <= 0)
 			continue;
 		ranked = compare_with_rest(counter, &counter->during[index]);
-		ranked.level.name = pl_pool_text(finding->pool, name->text);
-		ranked.level.unit = pl_pool_text(finding->pool, counter->unit);
 		g_array_append_val(all, ranked);
 	}
 	g_array_sort(all, by_oddness);
@@ -219,12 +223,12 @@ static GPtrArray *first_findings(const struct pl_selection *selection, bool *omi
 }
 
 int pl_findings_add_levels(const struct pl_survey *survey, const struct pl_selection *selection,
-			   bool *omitted)
+			   GPtrArray *pool, bool *omitted)
 {
 	g_autoptr(GPtrArray) findings = first_findings(selection, omitted);
 	g_autoptr(GArray) edges = list_edges(findings);
 	g_autoptr(GPtrArray) counters = pl_pool_new();
-	struct gauge gauge = { .in_batch.names = &gauge.names, .edges = edges };
+	struct gauge gauge = { .in_batch.names = &gauge.names, .edges = edges, .texts = pool };
 	int error;
 
 	pl_names_init(&gauge.names, PERFLOOM_MAX_LEVELS);
@@ -233,10 +237,8 @@ int pl_findings_add_levels(const struct pl_survey *survey, const struct pl_selec
 		struct counter *counter = pl_pool_take(counters,
 						       pl_names_at(&gauge.names, id)->data);
 
-		if (counter) {
-			pl_pool_take(counters, counter->unit);
+		if (counter)
 			add_step(edges, counter, NAN, UINT64_MAX);
-		}
 	}
 	for (size_t i = 0; i < findings->len && !error; i++)
 		list_levels(&gauge, findings->pdata[i], i);

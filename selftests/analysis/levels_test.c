@@ -132,6 +132,20 @@ TEST_F(analysed, overlapping_instances_agree_with_a_sum_over_each_nanosecond)
 	}
 }
 
+TEST_F(analysed, a_long_text_is_not_kept_once_for_each_level)
+{
+	g_autofree char *unit = g_strnfill(1000, 'u');
+	struct synthetic *script = synthetic_start(NULL);
+
+	synthetic_add(script, "0 - counter c 1 unit=%s", unit);
+	synthetic_add(script, "1 main begin r\n2 main end\n3 main begin r\n4 main end");
+	synthetic_add(script, "5 - counter c 1 unit=%s", unit);
+	REPORT_ON(synthetic_finish_trace(script));
+	EXPLAIN(.region = "r");
+	EXPECT_EQ(64, strlen(SLOWEST->levels[0].unit));
+	EXPECT_EQ(SLOWEST->levels[0].name, self->explanation->slowest.items[1]->levels[0].name);
+}
+
 TEST(passing_either_limit_gives_a_warning)
 {
 	static const char *const files[] = { "counters.loom", "instances.loom" };
