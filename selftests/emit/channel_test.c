@@ -93,11 +93,11 @@ static int check_numbers(const struct perfloom_schema *schema, const struct perf
 {
 	uint32_t *writer = data;
 
-	*writer = *writer ?: batch->threads[0];
 	g_assert_true(schema->flags & PERFLOOM_STREAM_ORDERED);
 	for (size_t i = 0; i < batch->count; i++) {
 		g_assert_cmpuint(((const uint32_t *)batch->entries)[i], ==,
 				 batch->first_record + i);
+		*writer = *writer ?: batch->threads[i];
 		g_assert_cmpuint(batch->threads[i], ==, *writer);
 	}
 	return 0;

@@ -93,7 +93,7 @@ TEST_F(functions, bad_usage_is_named)
 	EXPECT_EQ(2, shell("tracectl record --wrap '' true")->status);
 	EXPECT_NE(NULL, strstr(shell("tracectl record --only x true")->err, "need --functions"));
 	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap net true")->err, "not 'net'"));
-	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap io -p 1")->err, "need a command"));
+	EXPECT_NE(NULL, strstr(shell("tracectl record --wrap io -p 1")->err, "needs a command"));
 }
 
 TEST_HARNESS_MAIN
