@@ -77,6 +77,10 @@ TEST(report_and_explain_show_what_record_counted)
 		      "$PERFLOOM_BUILD/selftests/programs/counted frames 20",
 		      "");
 	EXPECT_PRINTS("tracectl report t.loom | grep -c page-faults", "1\n");
+	/* Alone, since the time of that frame can grow by more than its faults do. */
+	EXPECT_PRINTS("tracectl record -q -o t.loom -e page-faults -- "
+		      "$PERFLOOM_BUILD/selftests/programs/counted frames 20",
+		      "");
 	EXPECT_PRINTS("tracectl explain t.loom --top 20 | grep -c 'page-faults.*3,00'", "1\n");
 	EXPECT_EQ(2, shell("tracectl record -o t.loom -e page-fault -- true")->status);
 }
