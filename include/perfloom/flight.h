@@ -41,7 +41,7 @@ struct perfloom_trigger_options {
 PERFLOOM_API int perfloom_session_observe(const char *name, struct perfloom_session **session);
 /*
  * Covers this process, and replaces it by a command from PATH. Only for a named session. After a
- * failure the process may still be covered, and have the shims' variables in its environment.
+ * failure the process may still be covered.
  */
 PERFLOOM_API int perfloom_session_exec(struct perfloom_session *session, char *const argv[]);
 

@@ -17,7 +17,7 @@
 /* How often a child is checked on where there is no pidfd. */
 #define CHECK_INTERVAL_MS 5
 
-static char **environment_with(char *const extra[])
+char **pl_environment_with(char *const extra[])
 {
 	char **environment = g_get_environ();
 
@@ -80,7 +80,7 @@ static pid_t fork_held_child(const int channel[2], char *const argv[], char **en
 
 int pl_launch_prepare(char *const argv[], char *const extra_environment[], struct pl_launch *launch)
 {
-	g_auto(GStrv) environment = environment_with(extra_environment);
+	g_auto(GStrv) environment = pl_environment_with(extra_environment);
 	int channel[2];
 	pid_t pid;
 

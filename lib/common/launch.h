@@ -60,4 +60,7 @@ void pl_launch_forward_signals(const struct pl_launch *launch);
 /* Kills and reaps the child unless it has ended. An ended launch holds no resources. */
 void pl_launch_cancel(struct pl_launch *launch);
 
+/* Our environment, with the NAME=VALUE texts of @extra set. Free it with g_strfreev(). */
+char **pl_environment_with(char *const extra[]);
+
 #endif

@@ -260,19 +260,25 @@ int perfloom_session_observe(const char *name, struct perfloom_session **result)
 
 int perfloom_session_exec(struct perfloom_session *session, char *const argv[])
 {
+	g_autoptr(GPtrArray) variables = g_ptr_array_new();
+	g_auto(GStrv) environment = NULL;
 	int err;
 
 	if (!session->name || session->snapshot)
 		return pl_error(-EINVAL, "only a named session outlives the process that made it");
 	if (!argv || !argv[0])
 		return pl_error(-EINVAL, "there is no command to run");
-	err = pl_instrument_set_variables(session->instrument) ?:
-		      session->backend->cover(session, getpid(), true);
+	if (pl_instrument_needs_recorder(session->instrument))
+		return pl_error(-EINVAL, "naming functions and filtering regions need a recorder");
+	err = session->backend->cover(session, getpid(), true);
 	if (err)
 		return err;
 
 	g_unsetenv(PL_SESSION_VARIABLE);
-	execvp(argv[0], argv);
+	pl_instrument_add_variables(session->instrument, variables);
+	g_ptr_array_add(variables, NULL);
+	environment = pl_environment_with((char **)variables->pdata);
+	execvpe(argv[0], argv, environment);
 	return pl_system_error("cannot run %s", argv[0]);
 }
 

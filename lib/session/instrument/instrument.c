@@ -2,7 +2,6 @@
 /* Preloading the shims, and naming and filtering the regions that they make. */
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/error.h"
@@ -84,17 +83,9 @@ void pl_instrument_add_variables(const struct pl_instrument *instrument, GPtrArr
 		g_ptr_array_extend(environment, instrument->variables, NULL, NULL);
 }
 
-int pl_instrument_set_variables(const struct pl_instrument *instrument)
+bool pl_instrument_needs_recorder(const struct pl_instrument *instrument)
 {
-	if (instrument && (instrument->sieve || instrument->awaits_functions))
-		return pl_error(-EINVAL, "naming functions and filtering regions need a recorder");
-	for (guint i = 0; instrument && i < instrument->variables->len; i++) {
-		g_auto(GStrv) parts = g_strsplit(instrument->variables->pdata[i], "=", 2);
-
-		if (setenv(parts[0], parts[1], true))
-			return pl_system_error("cannot set %s", parts[0]);
-	}
-	return 0;
+	return instrument && (instrument->sieve || instrument->awaits_functions);
 }
 
 void pl_instrument_list_omissions(const struct pl_instrument *instrument, GString *text)

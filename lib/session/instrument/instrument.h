@@ -4,6 +4,7 @@
 #define PL_SESSION_INSTRUMENT_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct pl_instrument;
@@ -11,8 +12,7 @@ struct pl_instrument;
 void pl_instrument_free(struct pl_instrument *instrument);
 /* Adds NAME=VALUE texts, which it owns. */
 void pl_instrument_add_variables(const struct pl_instrument *instrument, GPtrArray *environment);
-/* Sets them in this process, for a command that no recorder will read. */
-int pl_instrument_set_variables(const struct pl_instrument *instrument);
+bool pl_instrument_needs_recorder(const struct pl_instrument *instrument);
 /* Passes on the regions that have been held back until @time. */
 void pl_instrument_release(struct pl_instrument *instrument, uint64_t time);
 void pl_instrument_list_omissions(const struct pl_instrument *instrument, GString *text);
