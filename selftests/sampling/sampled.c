@@ -141,9 +141,19 @@ DISTINCT static void plugin(void)
 	dlclose(library);
 }
 
+/*
+ * A child's pages start out unused. A CPU that cannot mark them by itself, such as the arm64 guest's,
+ * faults at their first use, and a sample ends at such a page.
+ */
+static void touch_top_of_stack(void)
+{
+	(void)*(char *volatile *)environ;
+}
+
 DISTINCT static void forked(void)
 {
 	if (!fork()) {
+		touch_top_of_stack();
 		inner(budget_us);
 		_exit(0);
 	}
