@@ -13,6 +13,7 @@
 #define LOOP 10000000
 /* QEMU's counters also take in what the other CPU runs meanwhile, such as kernel threads. */
 #define MOST_OF_A_LOOP (1.5 * LOOP)
+#define TRIES 5
 #define USER_ACCESS "/proc/sys/kernel/perf_user_access"
 /* Ten spellings of one event, for a PMU with six counters. */
 #define TOO_MANY "r8,r08,r008,r0008,r00008,r8:uk,r08:uk,r008:uk,r0008:uk,r00008:uk"
@@ -27,11 +28,30 @@ static struct counting count_loop(const char *source, enum perfloom_monitor_scop
 	return counting;
 }
 
+/* The other CPU only ever adds to a count, so the run with the least is the one it left alone. */
+static struct counting least_disturbed(struct counting (*count)(const char *), const char *source)
+{
+	struct counting least = count(source);
+
+	for (int i = 1; i < TRIES; i++) {
+		struct counting next = count(source);
+
+		if (next.values[0].value < least.values[0].value)
+			least = next;
+	}
+	return least;
+}
+
+static struct counting count_four_ways(const char *source)
+{
+	return count_loop(source, PERFLOOM_MONITOR_THREAD, "cycles,instructions:u,inst_retired,r08",
+			  LOOP);
+}
+
 TEST(the_module_counts_a_known_loop_as_perf_does)
 {
-	static const char names[] = "instructions:u,cycles,inst_retired,r08";
-	struct counting ours = count_loop("module", PERFLOOM_MONITOR_THREAD, names, LOOP);
-	struct counting perfs = count_loop("perf", PERFLOOM_MONITOR_THREAD, names, LOOP);
+	struct counting ours = least_disturbed(count_four_ways, "module");
+	struct counting perfs = least_disturbed(count_four_ways, "perf");
 
 	for (int i = 0; i < 4; i++) {
 		EXPECT_EQ(PERFLOOM_QUALITY_EXACT, ours.values[i].quality);
@@ -40,15 +60,22 @@ TEST(the_module_counts_a_known_loop_as_perf_does)
 	}
 }
 
-TEST(the_module_counts_on_every_cpu)
+static struct counting count_on_two_cpus(const char *source)
 {
-	struct counting counting = counting_begin(open_source("module", NULL),
+	struct counting counting = counting_begin(open_source(source, NULL),
 						  PERFLOOM_MONITOR_SYSTEM, "instructions:u");
 
 	run_instructions(LOOP);
 	change_cpu();
 	run_instructions(LOOP);
 	counting_end(&counting);
+	return counting;
+}
+
+TEST(the_module_counts_on_every_cpu)
+{
+	struct counting counting = least_disturbed(count_on_two_cpus, "module");
+
 	EXPECT_WITHIN(2 * LOOP, counting.values[0].value, LOOP / 50.0);
 }
 
@@ -80,12 +107,8 @@ static pthread_barrier_t together;
 
 static void move_together(int cpu)
 {
-	cpu_set_t only;
-
-	CPU_ZERO(&only);
-	CPU_SET(cpu, &only);
 	pthread_barrier_wait(&together);
-	REQUIRE(!sched_setaffinity(0, sizeof(only), &only));
+	stay_on_cpu(cpu);
 	pthread_barrier_wait(&together);
 }
 

@@ -34,6 +34,17 @@ __attribute__((always_inline)) static inline void run_instructions(uint64_t coun
 #endif
 }
 
+/* Keeps the thread, and those that it starts, on @cpu. */
+static inline void stay_on_cpu(int cpu)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	if (sched_setaffinity(0, sizeof(only), &only))
+		abort();
+}
+
 /* Moves the thread to another CPU, if it may use more than one. */
 static inline void change_cpu(void)
 {
