@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "flight.h"
+#include "known_work.h"
 
 #define WRAPS 100
 #define WRITERS 3
@@ -24,11 +25,7 @@ static const struct perfloom_schema orders = PERFLOOM_SCHEMA("orders", struct or
 
 static void pin(unsigned int cpu)
 {
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu % (unsigned int)sysconf(_SC_NPROCESSORS_ONLN), &set);
-	REQUIRE(!sched_setaffinity(0, sizeof(set), &set));
+	stay_on_cpu((int)(cpu % (unsigned int)sysconf(_SC_NPROCESSORS_ONLN)));
 }
 
 SCENARIO(wrapping_then_crashing)

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "actor.h"
+#include "known_work.h"
 #include "raw.h"
 #include "scenario.h"
 #include "shell.h"
@@ -311,12 +312,10 @@ TEST(other_threads_have_no_id_and_no_name)
 	unsigned int woken_from_outside = 0;
 	struct actor other;
 	GPtrArray *records;
-	cpu_set_t one = {};
 	int session;
 
 	/* On one CPU, so that each is switched to the other. */
-	CPU_SET(0, &one);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	stay_on_cpu(0);
 	other = actor_start(be_a_secret_of_user2);
 	raw_control();
 	become_user1();

@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 #include <sched.h>
 
+#include "known_work.h"
 #include "raw.h"
 #include "shell.h"
 
@@ -29,12 +30,8 @@ FIXTURE_TEARDOWN(preemptive)
 /* On its one CPU, the parent preempts each child as soon as that has woken it. */
 static bool take_precedence(void)
 {
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(0, &cpus);
-	return !sched_setaffinity(0, sizeof(cpus), &cpus) &&
-	       !sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 });
+	stay_on_cpu(0);
+	return !sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 });
 }
 
 static bool is_record(const struct perfloom_record *record, unsigned int type)

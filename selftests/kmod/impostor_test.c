@@ -3,9 +3,9 @@
 #include <kselftest_harness.h>
 #include <perfloom.h>
 #include <perfloom/flight.h>
-#include <sched.h>
 
 #include "actor.h"
+#include "known_work.h"
 #include "observer.h"
 #include "raw.h"
 #include "scenario.h"
@@ -89,10 +89,7 @@ FIXTURE_VARIANT_ADD(users, wrapped){ PERFLOOM_ON_FULL_OVERWRITE, PERFLOOM_RING_M
 /* On one CPU, so that one kernel ring has all the news of these threads. */
 FIXTURE_SETUP(users)
 {
-	cpu_set_t one = {};
-
-	CPU_SET(0, &one);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	stay_on_cpu(0);
 	clock_session = raw_create("", 0);
 	self->seen = observer_new(SESSION_WITH(.system = true, .on_full = variant->on_full,
 					       .buffer_size = RING_SIZE,

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "actor.h"
+#include "known_work.h"
 #include "raw.h"
 #include "scenario.h"
 #include "shell.h"
@@ -14,14 +15,6 @@
 #define RING_SIZE (512 << 10)
 #define SPIN_US 300000
 #define COVERS 400
-
-static void stay_on_first_cpu(void)
-{
-	cpu_set_t one = {};
-
-	CPU_SET(0, &one);
-	REQUIRE(!sched_setaffinity(0, sizeof(one), &one));
-}
 
 static int create_sampled(const char *name, uint32_t hz, uint32_t flags)
 {
@@ -85,7 +78,7 @@ FIXTURE(greedy)
 
 FIXTURE_SETUP(greedy)
 {
-	stay_on_first_cpu();
+	stay_on_cpu(0);
 	raw_control();
 }
 

@@ -70,10 +70,7 @@ static void *hog(void *unused)
 
 static void keep_to_one_cpu(void)
 {
-	cpu_set_t cpus = {};
-
-	CPU_SET(sched_getcpu(), &cpus);
-	check(!sched_setaffinity(0, sizeof(cpus), &cpus), "sched_setaffinity");
+	stay_on_cpu(sched_getcpu());
 }
 
 static void give_way(void)

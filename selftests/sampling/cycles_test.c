@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Samples on the overflow of a cycle counter, which only one guest has. */
 #include <kselftest_harness.h>
-#include <sched.h>
 
+#include "known_work.h"
 #include "profile.h"
 #include "shell.h"
 
@@ -38,7 +38,6 @@ TEST(a_cpu_that_comes_on_line_gets_a_counter)
 {
 	const struct perfloom_session_options options = { .backend = PERFLOOM_BACKEND_MODULE };
 	struct profile profile;
-	cpu_set_t second = {};
 	int err;
 
 	EXPECT_PRINTS("echo 0 >/sys/devices/system/cpu/cpu1/online", "");
@@ -48,8 +47,7 @@ TEST(a_cpu_that_comes_on_line_gets_a_counter)
 		"");
 	ASSERT_EQ(0, err);
 
-	CPU_SET(1, &second);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(second), &second));
+	stay_on_cpu(1);
 	ASSERT_EQ(0, profile_launch(&profile, "sampled 200 split"));
 	/* A timer would have stood in for the counter. */
 	EXPECT_EQ(1, shell("grep perfloom /proc/timer_list")->status);

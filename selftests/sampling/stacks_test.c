@@ -2,6 +2,7 @@
 /* What samples say of programs whose stacks are known, on whichever back end runs here. */
 #include <kselftest_harness.h>
 
+#include "known_work.h"
 #include "profile.h"
 
 #define HZ 1000
@@ -27,11 +28,9 @@ FIXTURE_VARIANT_ADD(sampling, portable){ PERFLOOM_BACKEND_PORTABLE };
 
 FIXTURE_SETUP(sampling)
 {
-	cpu_set_t first = { { 1 } };
-
 	/* Where the clock counts instructions, one CPU's time passes while the other runs. */
 	if (!g_strcmp0(getenv("PERFLOOM_TEST_GUEST"), "arm64-6.12"))
-		sched_setaffinity(0, sizeof(first), &first);
+		stay_on_cpu(0);
 	self->profile = (struct profile){ 0 };
 }
 
