@@ -270,3 +270,10 @@ Dwarf_Frame *pl_binary_frame(struct pl_binary *binary, uint64_t offset)
 
 	return image ? pl_image_frame(image, offset) : NULL;
 }
+
+bool pl_binary_is_stub(struct pl_binary *binary, uint64_t offset)
+{
+	const struct pl_image *image = image_of(binary);
+
+	return image && pl_image_is_stub(image, offset);
+}

@@ -75,6 +75,19 @@ void pl_frame_rule_init(struct pl_frame_rule *rule, Dwarf_Frame *frame)
 	rule->kind = frame ? simplify(rule, frame) : PL_RULE_NONE;
 }
 
+void pl_frame_rule_init_at_call(struct pl_frame_rule *rule)
+{
+	*rule = (struct pl_frame_rule){
+		.kind = PL_RULE_PLAIN,
+		.base = PL_REGISTER_SP,
+		.offset = PL_CALL_PUSHES,
+		.return_register = PL_REGISTER_RETURN,
+		.nr_saved = PL_CALL_PUSHES / sizeof(uint64_t),
+		.saved = { PL_REGISTER_RETURN },
+		.saved_at = { -PL_CALL_PUSHES },
+	};
+}
+
 /* An epilogue's tables still name the slots that it has popped. Those registers are right. */
 bool pl_frame_rule_step(const struct pl_frame_rule *rule, struct pl_machine *machine)
 {

@@ -29,6 +29,8 @@ struct pl_frame_rule {
 
 /* @frame may be NULL. */
 void pl_frame_rule_init(struct pl_frame_rule *rule, Dwarf_Frame *frame);
+/* For code that has left the stack as the call did. */
+void pl_frame_rule_init_at_call(struct pl_frame_rule *rule);
 
 /* Each turns @machine into the caller's, or returns false. */
 bool pl_frame_rule_step(const struct pl_frame_rule *rule, struct pl_machine *machine);

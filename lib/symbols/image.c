@@ -23,11 +23,14 @@ struct frame_index {
 	} functions[];
 };
 
+static const char *const stub_sections[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
+
 struct pl_image {
 	Elf *elf;
 	char *file_name;
 	char *build_id;
 	GArray *segments; /* GElf_Phdr */
+	GElf_Shdr stubs[G_N_ELEMENTS(stub_sections)]; /* zeroes for those that it lacks */
 	struct pl_symbol_table *symbols;
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* only for its .debug_frame */
@@ -78,6 +81,8 @@ struct pl_image *pl_image_read(int fd, const char *path)
 	image->file_name = g_path_get_basename(path);
 	image->build_id = pl_elf_build_id(elf);
 	read_segments(image);
+	for (size_t i = 0; i < G_N_ELEMENTS(stub_sections); i++)
+		gelf_getshdr(pl_elf_section(elf, stub_sections[i]), &image->stubs[i]);
 	image->symbols = pl_symbols_of_elf(fd, path);
 	image->eh_frame = dwarf_getcfi_elf(elf);
 	if (pl_elf_section(elf, ".debug_frame")) {
@@ -131,6 +136,15 @@ Dwarf_Frame *pl_image_frame(const struct pl_image *image, uint64_t offset)
 	    !dwarf_cfi_addrframe(image->debug_frame, address, &frame))
 		return frame;
 	return NULL;
+}
+
+bool pl_image_is_stub(const struct pl_image *image, uint64_t offset)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(image->stubs); i++) {
+		if (offset - image->stubs[i].sh_offset < image->stubs[i].sh_size)
+			return true;
+	}
+	return false;
 }
 
 static uint64_t function_start(const struct pl_image *image, uint32_t number)

@@ -10,14 +10,18 @@
 /* Registers have DWARF's numbers, with the program counter last. */
 #if defined(__aarch64__)
 #define PL_REGISTER_FP 29
+#define PL_REGISTER_RETURN 30
 #define PL_REGISTER_SP 31
 #define PL_REGISTER_PC 32
+#define PL_CALL_PUSHES 0
 /* Pointer authentication signs return addresses above these bits. */
 #define PL_USER_ADDRESS_MASK ((1ull << 48) - 1)
 #else
 #define PL_REGISTER_FP 6
 #define PL_REGISTER_SP 7
+#define PL_REGISTER_RETURN 16
 #define PL_REGISTER_PC 16
+#define PL_CALL_PUSHES 8 /* bytes: the return address */
 #define PL_USER_ADDRESS_MASK UINT64_MAX
 #endif
 #define PL_NR_REGISTERS (PL_REGISTER_PC + 1)

@@ -52,7 +52,10 @@ static const struct pl_frame_rule *rule_of(struct site *site, struct pl_binary *
 	if (!site->has_rule) {
 		Dwarf_Frame *frame = pl_binary_frame(binary, site->offset);
 
-		pl_frame_rule_init(&site->rule, frame);
+		if (!frame && pl_binary_is_stub(binary, site->offset))
+			pl_frame_rule_init_at_call(&site->rule);
+		else
+			pl_frame_rule_init(&site->rule, frame);
 		site->has_rule = true;
 		free(frame);
 	}

@@ -2,7 +2,7 @@
 RUNS_IN.sampling/module_test := $(ALL_GUESTS)
 RUNS_IN.sampling/cycles_test := arm64-6.12
 RUNS_IN.sampling/commands_test := host
-RUNS_IN.sampling/symbols_test := host
+RUNS_IN.sampling/symbols_test := host arm64-6.12
 
 # The same program as distributions build it, and with frame pointers. The sanitizers would add
 # frames and threads of their own.
@@ -10,10 +10,12 @@ SAMPLED := $(O)/selftests/sampling/sampled
 TEST_PRODUCTS += $(SAMPLED) $(SAMPLED)_fp $(SAMPLED)_plugin.so
 COMPILE_SAMPLED = $(CC) $(filter-out -f%,$(SOURCE_FLAGS)) -O2 -g \
 		  -fno-optimize-sibling-calls -Wl,--build-id
+# For x86 only GNU ld gives the PLT unwind tables, and for arm64 no linker does.
+BARE_PLT = $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-Xlinker --no-ld-generated-unwind-info)
 
 $(SAMPLED): selftests/sampling/sampled.c selftests/sampling/spin.h
 	$(call say,CC,$<)
-	$(Q)$(COMPILE_SAMPLED) -fomit-frame-pointer -fPIE -pie -o $@ $<
+	$(Q)$(COMPILE_SAMPLED) -fomit-frame-pointer -fPIE -pie $(BARE_PLT) -o $@ $<
 $(SAMPLED)_fp: selftests/sampling/sampled.c selftests/sampling/spin.h
 	$(call say,CC,$<)
 	$(Q)$(COMPILE_SAMPLED) -fno-omit-frame-pointer -fno-pie -no-pie -o $@ $<

@@ -96,8 +96,7 @@ TEST_F(sampling, late_libraries_signals_forks_and_threads_are_followed)
 	SAMPLE("sampled 60 plugin signal fork clocks thread");
 	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;plugin;plugin_run;engine::Worker<int>::crunch;"));
 	EXPECT_LE(ENOUGH, RUNNING("*;main;interrupted;*;handler;inner;"));
-	/* A child's outer frames can be on a page that it has not touched, and that cannot be copied. */
-	EXPECT_LE(ENOUGH, RUNNING("*;forked;inner;*"));
+	EXPECT_LE(ENOUGH, RUNNING(";_start;*;main;forked;inner;*"));
 	EXPECT_LE(ENOUGH, RUNNING("*;worker;inner;*"));
 	EXPECT_EQ(0, RUNNING("*[truncated]*;worker;inner;"));
 	/* Through the vDSO. That of arm64 has no unwind tables, which hides its direct caller. */

@@ -11,6 +11,9 @@
 #include "symbols/symbol_table.h"
 #include "symbols/unwind.h"
 
+/* All the code of "sampled" lies before this offset. */
+#define CODE_END 0x4000
+
 TEST(a_function_goes_by_its_plainest_name)
 {
 	struct pl_symbol_table *table = pl_symbol_table_new();
@@ -105,7 +108,7 @@ static bool has_function(struct pl_binary *binary, const char *name)
 {
 	bool found = false;
 
-	for (uint64_t offset = 0; offset < 0x4000 && !found; offset += 4)
+	for (uint64_t offset = 0; offset < CODE_END && !found; offset += 4)
 		found = !strcmp(pl_binary_function(binary, offset), name);
 	pl_binary_put(binary);
 	return found;
@@ -149,8 +152,50 @@ TEST(the_expression_of_a_plt_is_understood)
 	EXPECT_FALSE(pl_evaluate(plt + 2, 2, &machine, 0, &result));
 }
 
+/* The offsets in the file that lie in functions whose names match @pattern. */
+static GArray *find_code(struct pl_binary *binary, const char *pattern)
+{
+	GArray *offsets = g_array_new(false, false, sizeof(uint64_t));
+
+	for (uint64_t offset = 0; offset < CODE_END; offset += 4) {
+		if (g_regex_match_simple(pattern, pl_binary_function(binary, offset), 0, 0))
+			g_array_append_val(offsets, offset);
+	}
+	return offsets;
+}
+
+TEST(a_plt_without_tables_leads_to_its_caller)
+{
+	g_autofree char *program = profile_program("sampled");
+	struct pl_address_space *space = pl_address_space_new(NULL);
+	struct pl_unwinder *unwinder = pl_unwinder_new();
+	struct pl_binaries *binaries = pl_binaries_new();
+	struct pl_binary *binary = get_file(binaries, program, 0);
+	g_autoptr(GArray) heavy = find_code(binary, "^heavy$");
+	uint64_t back = g_array_index(heavy, uint64_t, 1), stub = 0;
+	struct pl_machine machine = { .stack = (char *)&back, .stack_size = sizeof(back) };
+	struct pl_call_stack stack;
+
+	while (stub < CODE_END && !pl_binary_is_stub(binary, stub))
+		stub++;
+	ASSERT_EQ(NULL, pl_binary_frame(binary, stub));
+	EXPECT_FALSE(pl_binary_is_stub(binary, back));
+
+	pl_address_space_map(space, &(struct pl_code_range){ .end = CODE_END, .binary = binary });
+	machine.registers[PL_REGISTER_RETURN] = back;
+	machine.registers[PL_REGISTER_PC] = stub;
+	pl_unwind(unwinder, space, machine, &stack);
+	ASSERT_LE(2, stack.depth);
+	EXPECT_STREQ("[sampled]", stack.functions[0]);
+	EXPECT_STREQ("heavy", stack.functions[1]);
+
+	pl_address_space_free(space);
+	pl_binaries_free(binaries);
+	pl_unwinder_free(unwinder);
+}
+
 /* Each word is a code address or a stack address, so that unwinding goes a long way wrong. */
-static void unwind_noise(GRand *random, struct pl_unwinder *unwinder,
+static void unwind_noise(GRand *random, const GArray *code, struct pl_unwinder *unwinder,
 			 struct pl_address_space *space, struct pl_call_stack *stack)
 {
 	const uint64_t base = 0x700000;
@@ -161,7 +206,8 @@ static void unwind_noise(GRand *random, struct pl_unwinder *unwinder,
 
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 		words[i] = g_rand_int_range(random, 0, 4) ?
-				   (uint64_t)g_rand_int_range(random, 0x600, 0x2000) :
+				   g_array_index(code, uint64_t,
+						 g_rand_int_range(random, 0, (gint32)code->len)) :
 				   base + 8 * (uint64_t)g_rand_int_range(random, 0, 300);
 	memcpy(machine.registers, words, sizeof(machine.registers));
 	machine.registers[PL_REGISTER_SP] = base;
@@ -174,6 +220,8 @@ TEST(damaged_files_and_stacks_of_noise_do_no_harm)
 	g_autoptr(GRand) random = g_rand_new_with_seed(7);
 	struct pl_unwinder *unwinder = pl_unwinder_new();
 	struct pl_binaries *binaries = pl_binaries_new();
+	struct pl_binary *whole = get_file(binaries, program, 0);
+	g_autoptr(GArray) code = find_code(whole, "^[a-z]");
 	g_autofree char *bytes = NULL;
 	unsigned int deepest = 0;
 	struct pl_call_stack stack;
@@ -192,7 +240,7 @@ TEST(damaged_files_and_stacks_of_noise_do_no_harm)
 						    .end = size,
 						    .binary = get_file(binaries, name, 0) });
 		for (int i = 0; i < 100; i++) {
-			unwind_noise(random, unwinder, space, &stack);
+			unwind_noise(random, code, unwinder, space, &stack);
 			ASSERT_GE(PL_MOST_FRAMES, stack.depth);
 			deepest = MAX(deepest, stack.depth);
 		}
@@ -202,6 +250,7 @@ TEST(damaged_files_and_stacks_of_noise_do_no_harm)
 				(char)g_rand_int(random);
 	}
 	EXPECT_LT(5, deepest);
+	pl_binary_put(whole);
 	pl_binaries_free(binaries);
 	pl_unwinder_free(unwinder);
 }
