@@ -142,6 +142,16 @@ static unsigned int count_own(void)
 	return count;
 }
 
+/* Programs write without a system call, so from now on the reader has to look for itself. */
+static void announce_first_writer(struct pl_session *session)
+{
+	lockdep_assert_held(&pl_lock);
+	if (session->fed)
+		return;
+	WRITE_ONCE(session->fed, true);
+	wake_up_interruptible_all(&session->rings.readers);
+}
+
 int pl_attachment_create(struct pl_domain *domain, struct vm_area_struct *vma)
 {
 	struct pl_attachment *attachment;
@@ -172,6 +182,7 @@ int pl_attachment_create(struct pl_domain *domain, struct vm_area_struct *vma)
 	attachment->domain = domain;
 	domain->nr_attachments++;
 	hash_add_rcu(attachments, &attachment->by_mm, (unsigned long)current->mm);
+	announce_first_writer(domain->session);
 	return 0;
 
 fail_map:

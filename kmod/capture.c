@@ -100,7 +100,7 @@ static int copy_rings(struct pl_capture *capture, struct pl_session *session,
 	while (!pl_ring_copies_run(copies, count, session->rings.overwrite) && --attempts);
 	kvfree(copies);
 
-	capture->status.state = PERFLOOM_STATUS_STOPPED | PERFLOOM_STATUS_CAPTURE;
+	capture->status.state |= PERFLOOM_STATUS_STOPPED | PERFLOOM_STATUS_CAPTURE;
 	capture->status.nr_domains = originals->count;
 
 	/* After the rings, so that every name that they use is there. */

@@ -303,6 +303,8 @@ void pl_session_status(struct pl_session *session, struct perfloom_status *statu
 	} else {
 		pl_clock_read_pair(session->geometry.clock, &status->now);
 	}
+	if (READ_ONCE(session->fed))
+		status->state |= PERFLOOM_STATUS_FED;
 	status->geometry = session->geometry;
 	status->flags = session->flags;
 	status->nr_kernel_rings = session->rings.count;

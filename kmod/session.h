@@ -48,6 +48,7 @@ struct pl_session {
 	/* Changed under pl_lock. Those that the status reports are also read without it. */
 	bool running;
 	bool launched;
+	bool fed; /* a program has mapped a domain */
 	u32 nr_refused;
 	u32 nr_elsewhere;
 	u32 nr_domains; /* ever made */

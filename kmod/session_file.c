@@ -22,6 +22,7 @@ struct session_file {
 	struct pl_session *session;
 	bool consumer;
 	u32 domains_told;
+	bool fed_told;
 	u64 capture_told; /* the serial of the last held capture that it was given */
 	atomic_t watching;
 };
@@ -34,6 +35,7 @@ static long get_status(struct session_file *handle, void __user *argument)
 	if (copy_to_user(argument, &status, sizeof(status)))
 		return -EFAULT;
 	WRITE_ONCE(handle->domains_told, status.nr_domains);
+	WRITE_ONCE(handle->fed_told, status.state & PERFLOOM_STATUS_FED);
 	return 0;
 }
 
@@ -207,7 +209,8 @@ static __poll_t session_poll(struct file *file, poll_table *table)
 	smp_mb();
 
 	if (pl_rings_have_packet(&session->rings) ||
-	    READ_ONCE(session->nr_domains) != READ_ONCE(handle->domains_told))
+	    READ_ONCE(session->nr_domains) != READ_ONCE(handle->domains_told) ||
+	    READ_ONCE(session->fed) != READ_ONCE(handle->fed_told))
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (pl_triggers_hold_capture(&session->triggers, READ_ONCE(handle->capture_told)))
 		events |= EPOLLPRI;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The life of a session. */
-#include <poll.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -10,11 +9,6 @@
 #include "session/sampler.h"
 #include "session/snapshot.h"
 #include "session/user_streams.h"
-
-/* A flat-out writer fills a ring at about this many bytes a nanosecond. */
-#define FILL_RATE 1.3
-#define SHORTEST_POLL_NS 200000
-#define LONGEST_POLL_NS 10000000
 
 static void free_ring(gpointer ring)
 {
@@ -332,42 +326,6 @@ int perfloom_session_stop(struct perfloom_session *session)
 	return session->backend->stop(session);
 }
 
-static bool command_has_ended(struct perfloom_session *session)
-{
-	return session->launch.pid && pl_launch_wait(&session->launch, 0) != 0;
-}
-
-/*
- * Writers make no system call to wake us, so we come back before a quarter of a ring can fill.
- * Most sampled programs write nothing, and on a busy machine our waking costs them too.
- */
-static long poll_interval_ns(struct perfloom_session *session)
-{
-	const struct pl_timeline *timeline = &session->timeline;
-	bool only_sampled = timeline->samples && !timeline->regions && !timeline->user_streams;
-	double fill_ns = session->status.geometry.ring_size / FILL_RATE;
-	uint64_t for_samples = pl_sampler_patience_ns(timeline->sampler);
-
-	return (long)MIN(fill_ns * (only_sampled ? 0.75 : 0.25), for_samples);
-}
-
-int perfloom_session_poll(struct perfloom_session *session)
-{
-	long interval = poll_interval_ns(session);
-	struct timespec timeout = { .tv_nsec = CLAMP(interval, SHORTEST_POLL_NS, LONGEST_POLL_NS) };
-	struct pollfd fds[] = {
-		{ session->poll_fd, session->reading == PL_READ_BY_PACKETS ? POLLIN : 0, 0 },
-		{ session->launch.pidfd, POLLIN, 0 },
-	};
-
-	if (ppoll(fds, G_N_ELEMENTS(fds), &timeout, NULL) < 0 && errno != EINTR)
-		return pl_system_error("cannot poll the session");
-
-	if ((fds[1].fd < 0 || fds[1].revents) && command_has_ended(session))
-		return 0;
-	return !(fds[0].revents & POLLHUP) && !pl_session_is_stopped(session);
-}
-
 int perfloom_session_get_stats(struct perfloom_session *session,
 			       struct perfloom_session_stats *stats)
 {
@@ -382,7 +340,8 @@ int perfloom_session_get_stats(struct perfloom_session *session,
 		.buffer_size = session->status.geometry.ring_size,
 		.backend = session->backend->id,
 		.id = session->status.geometry.session,
-		.command_status = command_has_ended(session) ? session->launch.status : -1,
+		.command_status = pl_session_command_has_ended(session) ? session->launch.status :
+									  -1,
 	};
 
 	return pl_export_result(stats, &ours);

@@ -97,6 +97,11 @@ static inline bool pl_session_is_stopped(const struct perfloom_session *session)
 	return session->status.state & PERFLOOM_STATUS_STOPPED;
 }
 
+static inline bool pl_session_command_has_ended(struct perfloom_session *session)
+{
+	return session->launch.pid && pl_launch_wait(&session->launch, 0) != 0;
+}
+
 /* Turns the caller's options into what both back ends take. */
 int pl_session_settle(const struct perfloom_session_options *options,
 		      struct perfloom_create *request, struct perfloom_rules *rules);

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 RUNS_IN.session/namespace_test := $(ALL_GUESTS)
+RUNS_IN.session/sleep_test := $(ALL_GUESTS)

@@ -407,6 +407,7 @@ struct perfloom_open_counter {
 
 #define PERFLOOM_STATUS_STOPPED (1u << 0)
 #define PERFLOOM_STATUS_CAPTURE (1u << 1) /* a frozen copy of a session, which ends at @now */
+#define PERFLOOM_STATUS_FED (1u << 2) /* a program has mapped a domain, and so may write to it */
 
 struct perfloom_status {
 	struct perfloom_geometry geometry;
