@@ -47,14 +47,16 @@ if ! command -v qemu-system-x86_64 >/dev/null; then
 	exit
 fi
 
+# in_guest MILLISECONDS [WRAPPER]
 in_guest() {
 	selftests/vm/run x86-6.12 --count --append mitigations=off --add "$(command -v perf)" \
 		--add "$(command -v chrt)" --add selftests/bench/guest/sample-costs \
-		-- sample-costs 1 100 "$@" >"$TMPDIR/costs"
+		-- sample-costs 1 "$@" >"$TMPDIR/costs"
 }
 
 # The guest has one CPU. A real-time program keeps the recorder off it, as a second CPU would.
-in_guest 'chrt -f 1'
+in_guest 100 'chrt -f 1'
 compare 'from the module' instructions
-in_guest
+# Longer, as the recorder reads the symbols once and writes five times a second.
+in_guest 2000
 compare 'with its recorder on that CPU' instructions

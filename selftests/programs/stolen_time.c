@@ -2,12 +2,14 @@
 /*
  * Spins for MILLISECONDS of its own time, and prints the microseconds of each second that
  * interrupts took from it. They show as gaps between two readings of the clock. A gap in which
- * other programs had the CPU is much longer, and is left out.
+ * other programs had the CPU is much longer. It is left out, unless the machine has only that CPU:
+ * then it is the recorder's.
  */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SHORTEST_GAP_NS 800
 #define LONGEST_GAP_NS 100000
@@ -25,6 +27,7 @@ static uint64_t read_ns(clockid_t clock)
 
 static double spin(uint64_t wanted_ns)
 {
+	uint64_t longest_gap_ns = sysconf(_SC_NPROCESSORS_ONLN) > 1 ? LONGEST_GAP_NS : UINT64_MAX;
 	uint64_t last = read_ns(CLOCK_MONOTONIC), own_ns = 0, stolen_ns = 0;
 
 	while (own_ns < wanted_ns) {
@@ -32,7 +35,7 @@ static double spin(uint64_t wanted_ns)
 
 		if (now - last < SHORTEST_GAP_NS)
 			own_ns += now - last;
-		else if (now - last < LONGEST_GAP_NS)
+		else if (now - last < longest_gap_ns)
 			stolen_ns += now - last;
 		last = now;
 	}
