@@ -12,9 +12,12 @@
 #include "probe.h"
 #include "scope.h"
 
-/* d_path() can take a sleeping lock on PREEMPT_RT. */
+/*
+ * d_path() takes locks. They can sleep on PREEMPT_RT, and are not for an NMI, which is what x86
+ * makes of a kprobe that does not ride on ftrace.
+ */
 #if defined(CONFIG_KPROBES) && defined(CONFIG_HAVE_FUNCTION_ARG_ACCESS_API) && \
-	!defined(CONFIG_PREEMPT_RT)
+	!defined(CONFIG_PREEMPT_RT) && (!defined(CONFIG_X86) || defined(CONFIG_KPROBES_ON_FTRACE))
 
 /* Fits the smallest packet. */
 #define LONGEST_PATH 2048
