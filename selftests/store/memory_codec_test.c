@@ -141,6 +141,8 @@ TEST(cut_padded_and_miscounted_chunks_are_refused)
 	pl_memory_codec.free_state(encoder);
 	for (size_t size = 0; size < chunk->len; size++)
 		EXPECT_EQ(-EBADMSG, decode(chunk->data, size, 300));
+	EXPECT_EQ(-EBADMSG, decode(NULL, 0, 300));
+	EXPECT_STREQ("not a chunk of memory accesses", perfloom_error_message());
 	EXPECT_EQ(-EBADMSG, decode(chunk->data, chunk->len, 299));
 	EXPECT_EQ(-EBADMSG, decode(chunk->data, chunk->len, 301));
 	EXPECT_EQ(0, decode(chunk->data, chunk->len, 300));

@@ -55,7 +55,7 @@ static int decode(void **kept, const struct perfloom_schema *schema, const void 
 	int error, type = perfloom_memory_type(schema);
 	struct memory_state *state;
 
-	if (type < 0 || count > CHUNK_ENTRIES)
+	if (type < 0 || !size || count > CHUNK_ENTRIES)
 		return pl_error(-EBADMSG, "not a chunk of memory accesses");
 	error = get_state(kept, &state);
 	if (!error)
