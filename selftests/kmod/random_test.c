@@ -96,13 +96,30 @@ static unsigned int setting(const char *name, unsigned int otherwise)
 	return getenv(name) ? strtoul(getenv(name), NULL, 0) : otherwise;
 }
 
+/* Few random requests make a session, least of all a user's, and most calls need one. */
+static void refill_session(_Atomic int *slot)
+{
+	int session = raw_create("", 0);
+
+	if (session < 0)
+		return;
+	raw_cover(session, gettid(), 0);
+	close(atomic_exchange(slot, session));
+}
+
 static int pick_fd(struct player *player, enum target target)
 {
+	_Atomic int *slot;
+
 	if (!below(player, 8))
 		target = below(player, TARGETS);
 	if (target == CONTROL || target == EMIT)
 		return target == CONTROL ? raw_control() : raw_emit();
-	return slots[target][below(player, SLOTS)];
+
+	slot = &slots[target][below(player, SLOTS)];
+	if (target == SESSION && *slot < 0)
+		refill_session(slot);
+	return *slot;
 }
 
 static void keep_fd(struct player *player, enum target target, int fd)
